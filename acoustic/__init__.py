@@ -1,0 +1,1 @@
+"""Features, lexicons, and hidden Markov models with their training."""

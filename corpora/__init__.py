@@ -1,0 +1,1 @@
+"""Reading and writing text, tables, audio and Kaldi data."""

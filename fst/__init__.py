@@ -1,0 +1,1 @@
+"""Finite-state machinery: n-grams, arcs as flat arrays, beam search and lattices."""

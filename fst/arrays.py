@@ -1,0 +1,86 @@
+"""Array types, and rows of unequal length stored flat."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int32]
+Floats = NDArray[np.float32]  # every cost is a negative natural logarithm
+Doubles = NDArray[np.float64]
+
+
+class Ragged(NamedTuple):
+    """Rows of integers: row `r` is `values[first[r]:first[r + 1]]`.
+
+    >>> Ragged.of([[4, 5], [], [6]]).rows()
+    [[4, 5], [], [6]]
+    """
+
+    first: Ints
+    values: Ints
+
+    @staticmethod
+    def of(rows: Iterable[Sequence[int]]) -> "Ragged":
+        rows = list(rows)
+        first = offsets(np.fromiter(map(len, rows), np.int32, len(rows)))
+        return Ragged(first, np.fromiter(chain.from_iterable(rows), np.int32, first[-1]))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.first) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.first)
+
+    def row(self, number: int) -> Ints:
+        return self.values[self.first[number] : self.first[number + 1]]
+
+    def rows(self) -> list[list[int]]:
+        values, first = self.values.tolist(), self.first.tolist()
+        return [values[first[r] : first[r + 1]] for r in range(self.n_rows)]
+
+    def take(self, numbers: NDArray[np.integer]) -> "Ragged":
+        """Return the rows with these numbers, in this order."""
+        lengths = self.lengths[numbers]
+        return Ragged(offsets(lengths), self.values[ranges(self.first[numbers], lengths)])
+
+
+def offsets(lengths: NDArray[np.integer]) -> Ints:
+    """Return where each row starts, and then where the last one ends."""
+    first = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=first[1:])
+    return first
+
+
+def owners(first: NDArray[np.integer]) -> Ints:
+    """Return the row number of every element, given the rows' `offsets`."""
+    return np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first))
+
+
+def ranges(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Concatenate `range(start, start + length)` for each pair.
+
+    >>> ranges(np.array([7, 2]), np.array([2, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    first = offsets(lengths)
+    return np.repeat(starts - first[:-1], lengths) + np.arange(first[-1])
+
+
+def within(values: NDArray, low: int, high: int) -> bool:
+    """Say whether all values lie in `range(low, high)`."""
+    return values.size == 0 or bool(low <= values.min() and values.max() < high)
+
+
+def are_offsets(first: NDArray, n_rows: int, n_values: int) -> bool:
+    """Say whether `first` cuts `n_values` elements into `n_rows` rows."""
+    return bool(
+        first.shape == (n_rows + 1,)
+        and first[0] == 0
+        and first[-1] == n_values
+        and (first[1:] >= first[:-1]).all()
+    )

@@ -1,0 +1,78 @@
+"""The decorator that compiles every hot loop, and the cache that keeps the result."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from platformdirs import user_cache_dir
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(rb"^from ([\w.]+) import", re.MULTILINE)
+# Every fast-math licence except assuming away infinity, which is the cost of "no path".
+_REORDERING = {"reassoc", "contract", "arcp", "nsz"}
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(
+    *, inline: bool = False, allocates: bool = True, reorder: bool = False
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, inline: bool = False, allocates: bool = True, reorder: bool = False
+) -> Any:
+    """Compile a function with Numba, without the GIL and without bounds checks.
+
+    `inline` merges it into its callers. `allocates=False` drops reference counting, which
+    otherwise dominates small helpers that take arrays. `reorder` lets float sums vectorise.
+    """
+    if function is None:
+        return partial(kernel, inline=inline, allocates=allocates, reorder=reorder)
+    folder = _cache_folder(Path(function.__code__.co_filename))
+    config = cast(Any, numba.config)
+    previous, config.CACHE_DIR = config.CACHE_DIR, folder  # read once, while decorating
+    try:
+        return numba.njit(  # type: ignore[call-overload]
+            function,
+            nogil=True,
+            cache=bool(folder),
+            error_model="numpy",
+            forceinline=inline,
+            fastmath=_REORDERING if reorder else False,
+            no_cfunc_wrapper=True,
+            _nrt=allocates,
+        )
+    finally:
+        config.CACHE_DIR = previous
+
+
+@cache
+def _cache_folder(module: Path) -> str:
+    """Return a writable folder named after all the source that `module` imports, or "".
+
+    Numba itself watches only a kernel's own file, and would miss a change in one that it calls.
+    """
+    modules, digest = [module], hashlib.sha256()
+    for path in modules:
+        source = path.read_bytes()
+        digest.update(source)
+        for name in _IMPORT.findall(source):
+            imported = _ROOT.joinpath(*name.decode().split(".")).with_suffix(".py")
+            if imported not in modules and imported.is_file():
+                modules.append(imported)
+    base = os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("giati")
+    folder = Path(base, digest.hexdigest()[:16])
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+        return str(folder)
+    return ""

@@ -1,0 +1,81 @@
+"""Parallel work whose result does not depend on the number of workers."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+Progress = Callable[[str, int, int | None], None]  # stage, items done, items in all
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Maps in order on an executor, or in the calling thread if there is none."""
+
+    executor: Executor | None = None
+    jobs: int = 1
+    progress: Progress | None = None
+
+    def map(
+        self, function: Callable[[Item], Outcome], items: Iterable[Item], stage: str = ""
+    ) -> Iterator[Outcome]:
+        """Yield `function(item)` for each item, reporting progress if `stage` is named."""
+        total = len(items) if isinstance(items, Sized) else None
+        return self._counted(self._outcomes(function, items), stage, total)
+
+    def track(self, items: Sequence[Item], stage: str) -> Iterator[Item]:
+        """Yield the steps of a sequential loop, reporting progress."""
+        return self._counted(items, stage, len(items))
+
+    def _counted(self, items: Iterable[Item], stage: str, total: int | None) -> Iterator[Item]:
+        if not (stage and self.progress):
+            yield from items
+            return
+        self.progress(stage, 0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            self.progress(stage, done, total)
+
+    def _outcomes(
+        self, function: Callable[[Item], Outcome], items: Iterable[Item]
+    ) -> Iterator[Outcome]:
+        if self.executor is None:
+            yield from map(function, items)
+            return
+        pending: deque[Future[Outcome]] = deque()
+        for item in items:
+            pending.append(self.executor.submit(function, item))
+            if len(pending) > 4 * self.jobs:  # unlike Executor.map, hold few results at once
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@contextmanager
+def threads(jobs: int | None, progress: Progress | None = None) -> Iterator[Workers]:
+    """Provide `jobs` threads (one a core by default), each with a single BLAS thread."""
+    from threadpoolctl import threadpool_limits
+
+    jobs = jobs or _cores()
+    executor = ThreadPoolExecutor(jobs) if jobs > 1 else None
+    try:
+        with threadpool_limits(1, user_api="blas"):
+            yield Workers(executor, jobs, progress)
+    finally:
+        if executor:
+            executor.shutdown(wait=False, cancel_futures=True)
+
+
+def shards(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    """Cut `items` into runs of a fixed size, so that sums are the same for any `jobs`."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,3 @@
+"""Speech translation."""
+
+__version__ = "0.1.0"
