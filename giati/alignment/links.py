@@ -1,0 +1,42 @@
+"""The word alignments of a corpus, stored flat."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fst.arrays import Ints, Ragged, offsets, ranges
+
+
+class Links(NamedTuple):
+    """Pair `p` owns links `first[p]:first[p + 1]`, sorted by source and then target position.
+
+    >>> Links.of([[(1, 0), (0, 1)], [], [(0, 0)]]).take(np.array([2, 0])).rows()
+    [[(0, 0)], [(0, 1), (1, 0)]]
+    """
+
+    first: Ints
+    source: Ints  # positions count from 0 within each sentence
+    target: Ints
+
+    @staticmethod
+    def of(rows: Iterable[Iterable[tuple[int, int]]]) -> "Links":
+        """Gather each pair's (source, target) positions, sorted and without repeats."""
+        flat = Ragged.of([end for link in sorted(set(row)) for end in link] for row in rows)
+        return Links(flat.first // 2, flat.values[0::2].copy(), flat.values[1::2].copy())
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.first) - 1
+
+    def rows(self) -> list[list[tuple[int, int]]]:
+        links = list(zip(self.source.tolist(), self.target.tolist(), strict=True))
+        first = self.first.tolist()
+        return [links[first[p] : first[p + 1]] for p in range(self.n_pairs)]
+
+    def take(self, numbers: NDArray[np.integer]) -> "Links":
+        """Return the links of the pairs with these numbers, in this order."""
+        lengths = np.diff(self.first)[numbers]
+        chosen = ranges(self.first[numbers], lengths)
+        return Links(offsets(lengths), self.source[chosen], self.target[chosen])
