@@ -1,0 +1,77 @@
+"""Reading what is to be decoded: text, sound or matrices."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from corpora.archives import SPECIFIER, read_archive, read_script, read_specifier
+from corpora.corpus import Recording, Utterance
+from corpora.folders import read_recordings
+from corpora.kaldi_folders import is_kaldi_folder, read_kaldi_inputs
+from corpora.paths import exists, is_audio
+from corpora.tables import TABLE_SUFFIXES, read_input_table
+from fst.errors import InputError
+from fst.files import PathLike, decode_text, read_lines, split_lines
+
+
+def read_inputs(
+    inputs: Sequence[PathLike],
+    *,
+    source: str,
+    encoding: str = "utf-8",
+    channel: int | None = None,
+    allow_commands: bool = False,
+) -> Iterator[Utterance]:
+    """Return the utterances of all `inputs` in order. No input, or `-`, is standard input.
+
+    The call itself checks every input, so a mistyped one is reported before any work is done.
+    Standard input and matrices are read as they are asked for, and sound is not read at all.
+    """
+    names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs or ["-"]
+    return chain.from_iterable(
+        [_open(os.fspath(name), source, encoding, channel, allow_commands) for name in names]
+    )
+
+
+def _open(
+    name: str, source: str, encoding: str, channel: int | None, allow_commands: bool
+) -> Iterable[Utterance]:
+    path = Path(name)
+    if name == "-":
+        return _sentences(_arriving_lines(encoding), "<stdin>")
+    if not (name and exists(path)):
+        if specifier := SPECIFIER.fullmatch(name):
+            return read_specifier(specifier[1], specifier[2], encoding, channel, allow_commands)
+        raise InputError(
+            f"{name}: no such file or folder; check the path, or send text to standard input"
+        )
+    if path.is_dir():
+        if is_kaldi_folder(path):
+            return read_kaldi_inputs(path, source, encoding, channel, allow_commands)
+        return read_recordings(path, channel)
+    if is_audio(name):
+        return [Utterance(path.stem, name, audio=Recording(path, channel=channel))]
+    suffix = path.suffix.lower()
+    if suffix in TABLE_SUFFIXES:
+        return read_input_table(path, source, encoding, channel)
+    if suffix == ".ark":
+        return read_archive(path, encoding)
+    if suffix == ".scp":
+        return read_script(path, encoding, channel, allow_commands)
+    return _sentences(read_lines(path, encoding), name)
+
+
+def _sentences(lines: Iterable[str], name: str) -> Iterator[Utterance]:
+    for number, line in enumerate(lines, 1):
+        yield Utterance(str(number), f"{name}:{number}", line)
+
+
+def _arriving_lines(encoding: str) -> Iterator[str]:
+    # In the wide encodings, a newline's byte can be half of another character.
+    is_wide = re.match(r"utf[-_]?(16|32)", encoding, re.IGNORECASE)
+    pieces = [sys.stdin.buffer.read()] if is_wide else sys.stdin.buffer
+    for number, piece in enumerate(pieces, 1):
+        yield from split_lines(decode_text(piece, "<stdin>", encoding, number))

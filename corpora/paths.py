@@ -1,0 +1,68 @@
+"""Finding the files that a folder holds or that a list names."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fst.errors import InputError
+
+AUDIO_SUFFIXES = frozenset(
+    {".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".sph", ".w64"}
+    | {".wav", ".3gp", ".aac", ".m4a", ".mp4", ".weba", ".webm"}
+)
+
+
+def is_audio(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in AUDIO_SUFFIXES
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    """Map the relative name of each visible file, at any depth, to its path, in sorted order."""
+    # macOS decomposes the accents in some names and not in others.
+    files = {unicodedata.normalize("NFC", name): path for name, path in _walk(folder, "", ())}
+    return dict(sorted(files.items()))
+
+
+def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
+    if (real := folder.resolve()) in above:  # a link back up the tree
+        return
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; check the path") from None
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        if entry.is_dir():
+            yield from _walk(folder / entry.name, f"{prefix}{entry.name}/", (*above, real))
+        else:
+            yield prefix + entry.name, folder / entry.name
+
+
+def exists(path: Path) -> bool:
+    """Like `Path.exists`, which raises for a name that is too long or may not be searched."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def locate(name: str, folders: Iterable[Path]) -> Path:
+    """Return the file that a list calls `name`, from the first of `folders` that has it.
+
+    The list may come from Windows, and reading it composed the accents that the disk may not.
+    A file that is nowhere is placed in the first folder, to be reported when it is read.
+    """
+    spellings = [name, name.replace("\\", "/")]
+    spellings += [unicodedata.normalize("NFD", spelling) for spelling in spellings]
+    candidates = [folder / spelling for folder in folders for spelling in dict.fromkeys(spellings)]
+    return next(filter(exists, candidates), candidates[0])
+
+
+def listing(names: Iterable[str], most: int = 12) -> str:
+    """Say what is there, for a message about what is not.
+
+    >>> listing(["es", "en", "es", "eu"], most=2)
+    'es, en and 1 more'
+    """
+    distinct = list(dict.fromkeys(names))
+    rest = f" and {len(distinct) - most} more" if len(distinct) > most else ""
+    return (", ".join(name[:60] for name in distinct[:most]) or "none") + rest

@@ -1,0 +1,54 @@
+"""Parallel text: files that share a prefix and match line by line."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from corpora.corpus import Utterance
+from corpora.paths import exists, listing
+from fst.errors import InputError
+from fst.files import read_lines
+
+
+def read_prefix(
+    prefix: Path, source: str, targets: Sequence[str], encoding: str
+) -> list[Utterance]:
+    """Read `PREFIX.SOURCE` and each `PREFIX.TARGET`."""
+    files = {language: Path(f"{prefix}.{language}") for language in (source, *targets)}
+    for path in files.values():
+        if not exists(path):
+            raise InputError(_missing(prefix, path))
+    return read_parallel(files.pop(source), files, encoding)
+
+
+def read_parallel(
+    source: Path, targets: Mapping[str, Path], encoding: str = "utf-8"
+) -> list[Utterance]:
+    """Pair each line of `source` with the same line of each language's file."""
+    sentences = read_lines(source, encoding)
+    translations = {language: read_lines(path, encoding) for language, path in targets.items()}
+    for language, lines in translations.items():
+        if len(lines) != len(sentences):
+            raise InputError(
+                f"{source} has {len(sentences)} lines but {targets[language]} has {len(lines)}; "
+                "make them match line by line, with an empty line for a missing sentence"
+            )
+    return [
+        Utterance(
+            str(number),
+            f"{source}:{number}",
+            sentence,
+            {language: lines[number - 1] for language, lines in translations.items()},
+        )
+        for number, sentence in enumerate(sentences, 1)
+    ]
+
+
+def _missing(prefix: Path, path: Path) -> str:
+    names = sorted(file.name for file in prefix.parent.glob("[!.]*"))
+    start = f"{prefix.name}."
+    if languages := [name.removeprefix(start) for name in names if name.startswith(start)]:
+        return f"{path}: no such file; choose among the languages of {prefix}: {listing(languages)}"
+    return (
+        f"{prefix}: no such folder or table, and no file {path}; "
+        f"check the path (files beside it: {listing(names)})"
+    )

@@ -1,0 +1,193 @@
+"""Public corpora, each split and prepared one way, so that results can be compared.
+
+A recipe takes the folder that holds its corpus. None of them downloads anything.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from corpora.corpus import Corpus, Recording, Utterance
+from corpora.folders import read_recordings
+from corpora.prefixes import read_parallel
+from corpora.reading import read_corpus
+from fst.errors import InputError
+from fst.files import PathLike, read_lines
+
+Targets = str | Sequence[str]
+References = tuple[tuple[str, ...], ...]  # for each translator, a line for each utterance
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The parts of a public corpus, with None for those that it lacks."""
+
+    train: Corpus | None
+    dev: Corpus | None
+    test: Corpus | None
+    lexicon: Path | None = None
+    tokenized: bool = False  # whether the text is to be split on white space and left as it is
+    extra_dev_references: References = ()  # besides the translations in `dev`
+    extra_test_references: References = ()
+    labels: Path | None = None  # the test set's answers, where they are not text
+
+
+def eutrans(folder: PathLike, source: str = "es", targets: Targets = "en") -> Recipe:
+    """EuTrans-I, sentences at a hotel desk in es and en (Amengual et al. 2000)."""
+    return _splits(folder, source, targets, ("training", "dev", "test"), tokenized=True)
+
+
+def multi30k(folder: PathLike, source: str = "en", targets: Targets = "de") -> Recipe:
+    """Multi30k, image captions in en, de and fr (Elliott et al. 2016 and 2017)."""
+    prefixes = [f"{part}.lc.norm.tok" for part in ("train", "val", "test_2016_flickr")]
+    return _splits(folder, source, targets, prefixes, tokenized=True)
+
+
+def tanaka(folder: PathLike, source: str = "ja", targets: Targets = "en") -> Recipe:
+    """Short sentences in ja and en, by Yasuhito Tanaka's students, as selected by Yusuke Oda."""
+    return _splits(folder, source, targets, tokenized=True)
+
+
+def libreoffice(folder: PathLike, source: str = "es", targets: Targets = "eu") -> Recipe:
+    """Help pages in es, eu and en, written and translated by the LibreOffice community."""
+    return _splits(folder, source, targets)
+
+
+def tatoeba(folder: PathLike, source: str = "es", targets: Targets = "en") -> Recipe:
+    """Everyday sentences by the contributors to tatoeba.org; es-en as selected by manythings.org.
+
+    The es-eu pairs have no split, and are all returned for training.
+    """
+    if "eu" in (source, *([targets] if isinstance(targets, str) else targets)):
+        return _splits(folder, source, targets, ("basque", None, None))
+    return _splits(folder, source, targets)
+
+
+def ntrex(folder: PathLike, source: str = "en", targets: Targets = "es") -> Recipe:
+    """NTREX-128, a test set of news in en, es, eu, de and ja (Federmann, Kocmi and Xin 2022)."""
+    return _splits(folder, source, targets, (None, None, "test"))
+
+
+def atis(folder: PathLike, targets: Targets = ("slots", "intent")) -> Recipe:
+    """ATIS, air-travel requests with slots and intents (Hemphill, Godfrey and Doddington 1990)."""
+    return _splits(folder, "en", targets, tokenized=True)
+
+
+def hansards(folder: PathLike) -> Recipe:
+    """Canadian debates (Germann 2001), and word alignments as `labels` (Och and Ney 2000).
+
+    The training text is untokenised and has no accents; the test text is tokenised and has them.
+    The alignments count from 1, English first: `i-j` is sure and `ipj` is possible.
+    """
+    recipe = _splits(folder, "en", "fr", ("train", None, "gold"))
+    return replace(recipe, labels=Path(folder, "gold.align"))
+
+
+def geoquery(folder: PathLike, *, anonymized: bool = False) -> Recipe:
+    """Questions on US geography and their FunQL queries (Zelle, Mooney and colleagues).
+
+    Brackets and commas become words. `anonymized` takes the copy with names replaced by types.
+    """
+
+    def part(name: str) -> Corpus:
+        corpus = read_corpus(Path(folder, "anon" if anonymized else "", name), "en", "funql")
+        return _rewritten(corpus, lambda line: " ".join(re.findall(r"[(),]|[^\s(),]+", line)))
+
+    return Recipe(part("train"), None, part("test"), tokenized=True)
+
+
+def fisher_callhome(folder: PathLike) -> Recipe:
+    """Recognised Spanish telephone calls with English translations (Post et al. 2013).
+
+    It trains on Callhome's 1-best, tunes on the first 1,000 lines of Fisher's dev and tests on
+    dev2, both with four references. Text is lower-cased and keeps no punctuation but apostrophes.
+    """
+
+    def spoken(line: str) -> str:
+        return " ".join(re.sub(r"[^\w']|_", " ", re.sub("[´’‘`]", "'", line.lower())).split())
+
+    def part(name: str, ending: str, size: int | None = None) -> Corpus:
+        english = {"en": Path(folder, f"{name}.{ending}")}
+        pairs = read_parallel(Path(folder, f"{name}.asr.es"), english)[:size]
+        return _rewritten(Corpus("es", ("en",), tuple(pairs)), spoken)
+
+    def others(name: str, size: int | None = None) -> References:
+        return tuple(
+            tuple(pair.targets["en"] for pair in part(name, f"en.{n}", size)) for n in (1, 2, 3)
+        )
+
+    return Recipe(
+        part("callhome_train", "en"),
+        part("fisher_dev", "en.0", 1000),
+        part("fisher_dev2", "en.0"),
+        tokenized=True,
+        extra_dev_references=others("fisher_dev", 1000),
+        extra_test_references=others("fisher_dev2"),
+    )
+
+
+def an4(folder: PathLike) -> Recipe:
+    """AN4, spelled words, numbers and commands, from Carnegie Mellon University (Acero 1993)."""
+
+    def part(name: str) -> Corpus:
+        path = Path(folder, "etc", f"an4_{name}.transcription")
+        listed = read_lines(path.with_suffix(".fileids"))
+        files = {Path(file).name: Path(folder, "wav", f"{file}.flac") for file in listed}
+        utterances = []
+        for number, line in enumerate(read_lines(path), 1):
+            words, _, ending = re.sub("</?s>", "", line).rpartition("(")
+            key, place = ending.strip(") "), f"{path}:{number}"
+            if key not in files:
+                raise InputError(f"{place}: {key!r} is not in the .fileids; copy the corpus again")
+            audio = Recording(files[key])
+            utterances.append(
+                Utterance(key, place, words.strip(), {}, audio, speaker=files[key].parent.name)
+            )
+        return Corpus("en", (), tuple(utterances))
+
+    return Recipe(part("train"), None, part("test"), Path(folder, "etc/an4.dic"), tokenized=True)
+
+
+def mboshi(folder: PathLike) -> Recipe:
+    """Mboshi speech with French translations (Godard et al. 2018). Its `dev` is the test set."""
+
+    def part(name: str) -> Corpus:
+        corpus = read_corpus(Path(folder, name), "mb.cleaned", "fr.cleaned.noPunct")
+        named = (replace(utterance, speaker=utterance.id.split("_")[0]) for utterance in corpus)
+        return replace(corpus, utterances=tuple(named))
+
+    return Recipe(part("train"), None, part("dev"), tokenized=True)
+
+
+def barista(folder: PathLike) -> Recipe:
+    """Spoken coffee orders from Picovoice's benchmark, with `labels` but no transcripts."""
+    orders = Corpus("en", (), tuple(read_recordings(Path(folder, "speech"), None)))
+    return Recipe(None, None, orders, labels=Path(folder, "labels.json"))
+
+
+def _splits(
+    folder: PathLike,
+    source: str,
+    targets: Targets,
+    prefixes: Sequence[str | None] = ("train", "dev", "test"),
+    *,
+    tokenized: bool = False,
+) -> Recipe:
+    train, dev, test = (
+        read_corpus(Path(folder, prefix), source, targets) if prefix else None
+        for prefix in prefixes
+    )
+    return Recipe(train, dev, test, tokenized=tokenized)
+
+
+def _rewritten(corpus: Corpus, rewrite: Callable[[str], str]) -> Corpus:
+    utterances = (
+        replace(
+            utterance,
+            source=rewrite(utterance.source),
+            targets={language: rewrite(text) for language, text in utterance.targets.items()},
+        )
+        for utterance in corpus
+    )
+    return replace(corpus, utterances=tuple(utterances))
