@@ -1,0 +1,180 @@
+"""Corpus scores for translations and transcripts, each with the signature of its settings."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from fst.errors import InputError
+from fst.files import PathLike, decode_text, read_lines, split_lines
+
+_NAMES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER", "wer": "WER", "per": "PER"}
+METRICS = tuple(_NAMES)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A metric's value in percent. Two values compare only if their signatures agree."""
+
+    name: str
+    value: float
+    signature: str
+
+    def __str__(self) -> str:
+        return f"{self.name:<4} {self.value:6.2f}  {self.signature}"
+
+
+def score(
+    hypotheses: Sequence[str],
+    references: Sequence[str] | Sequence[Sequence[str]],
+    *,
+    metrics: Sequence[str] = METRICS,
+    tokenized: bool = False,
+    lowercase: bool = False,
+) -> dict[str, Score]:
+    """Return each metric's score, under its name in lower case.
+
+    `references` holds one sentence per hypothesis, or is a list of such sets. `tokenized` turns
+    off BLEU's tokeniser; the error rates always split at white space alone. TER ignores case
+    whatever `lowercase` says, as it does in sacreBLEU.
+
+    >>> scores = score(["a room double"], ["a double room ."], metrics=["wer", "per"])
+    >>> scores["wer"].value, scores["per"].value
+    (50.0, 25.0)
+    """
+    chosen = _known_metrics(metrics)
+    reference_sets = _reference_sets(hypotheses, references)
+    return {
+        metric: _error_rate(metric, hypotheses, reference_sets, lowercase)
+        if metric in ("wer", "per")
+        else _sacrebleu_score(metric, list(hypotheses), reference_sets, tokenized, lowercase)
+        for metric in chosen
+    }
+
+
+def score_files(
+    hypotheses_path: PathLike,
+    reference_paths: PathLike | Sequence[PathLike],
+    *,
+    encoding: str = "utf-8",
+    metrics: Sequence[str] = METRICS,
+    tokenized: bool = False,
+    lowercase: bool = False,
+) -> dict[str, Score]:
+    """Score files of one sentence per line. `-` reads the hypotheses from standard input."""
+    chosen = _known_metrics(metrics)  # before waiting for a pipe
+    if isinstance(reference_paths, str | os.PathLike):
+        reference_paths = [reference_paths]
+    if not reference_paths:
+        raise InputError("there is nothing to score against; name at least one reference file")
+    reference_sets = [read_lines(path, encoding) for path in reference_paths]
+
+    if os.fspath(hypotheses_path) == "-":
+        name = "standard input"
+        hypotheses = split_lines(decode_text(sys.stdin.buffer.read(), name, encoding))
+    else:
+        name, hypotheses = os.fspath(hypotheses_path), read_lines(hypotheses_path, encoding)
+
+    for path, references in zip(reference_paths, reference_sets, strict=True):
+        if len(references) != len(hypotheses):
+            raise InputError(
+                f"{name} has {len(hypotheses)} lines but {path} has {len(references)}; "
+                "they must match line by line, empty lines included"
+            )
+    if not hypotheses:
+        raise InputError(f"{name} and its references are empty; there are no sentences to score")
+    return score(
+        hypotheses, reference_sets, metrics=chosen, tokenized=tokenized, lowercase=lowercase
+    )
+
+
+def position_independent_errors(hypothesis: Sequence[str], reference: Sequence[str]) -> int:
+    """Count the edits that remain if word order is free (Tillmann et al. 1997).
+
+    >>> position_independent_errors(["b", "a", "x"], ["a", "b", "c", "d"])
+    2
+    """
+    matches = (Counter(hypothesis) & Counter(reference)).total()
+    return max(len(hypothesis), len(reference)) - matches
+
+
+def _known_metrics(metrics: Sequence[str]) -> list[str]:
+    names = [metrics] if isinstance(metrics, str) else metrics
+    for name in names:
+        if name.lower() not in METRICS:
+            raise InputError(f"{name!r} is not a known metric; choose from {', '.join(METRICS)}")
+    return [name.lower() for name in names]
+
+
+def _reference_sets(
+    hypotheses: Sequence[str], references: Sequence[str] | Sequence[Sequence[str]]
+) -> list[list[str]]:
+    """Return one list per reference set, having checked that each matches the hypotheses."""
+    if not _is_sentences(hypotheses):
+        raise InputError("hypotheses must be a list of strings, one per sentence")
+    sets = [references] if _is_sentences(references) else references
+    if isinstance(sets, str) or not all(map(_is_sentences, sets)):
+        raise InputError("references must be a list of strings, or a list of such lists")
+    sizes = sorted({len(sentences) for sentences in sets})
+    if sizes != [len(hypotheses)]:
+        remedy = (
+            "they look transposed: give one list per reference set, not one per sentence"
+            if len(sets) == len(hypotheses) > 1
+            else "each set needs one sentence per hypothesis"
+        )
+        raise InputError(
+            f"there are {len(hypotheses)} hypotheses, but the references are {len(sets)} × "
+            f"{' or '.join(map(str, sizes))} (sets × sentences); {remedy}"
+        )
+    if len(hypotheses) == 0:
+        raise InputError("there are no sentences to score; give at least one hypothesis")
+    return [[str(sentence) for sentence in sentences] for sentences in sets]
+
+
+def _is_sentences(items: Sequence[object]) -> bool:
+    return not isinstance(items, str) and all(isinstance(item, str) for item in items)
+
+
+def _sacrebleu_score(
+    metric: str,
+    hypotheses: Sequence[str],
+    reference_sets: Sequence[Sequence[str]],
+    tokenized: bool,
+    lowercase: bool,
+) -> Score:
+    from sacrebleu.metrics import BLEU, CHRF, TER
+
+    scorer: BLEU | CHRF | TER
+    if metric == "bleu":  # `force` silences the warning about tokenised input
+        scorer = BLEU(lowercase=lowercase, tokenize="none" if tokenized else "13a", force=tokenized)
+    else:
+        scorer = CHRF(lowercase=lowercase) if metric == "chrf" else TER()
+    value = scorer.corpus_score(hypotheses, reference_sets).score
+    return Score(_NAMES[metric], value, str(scorer.get_signature()))
+
+
+def _error_rate(
+    metric: str,
+    hypotheses: Sequence[str],
+    reference_sets: Sequence[Sequence[str]],
+    lowercase: bool,
+) -> Score:
+    """Return the errors per 100 words of the references that are closest to the hypotheses."""
+    from rapidfuzz.distance import Levenshtein
+
+    from giati import __version__
+
+    count_errors: Callable[[Sequence[str], Sequence[str]], int]
+    count_errors = Levenshtein.distance if metric == "wer" else position_independent_errors
+    errors = length = 0
+    for sentences in zip(hypotheses, *reference_sets, strict=True):
+        hypothesis, *references = ((s.lower() if lowercase else s).split() for s in sentences)
+        # Of equally close references the longest counts, so that their order does not matter.
+        closest = min(references, key=lambda words: (count_errors(hypothesis, words), -len(words)))
+        errors += count_errors(hypothesis, closest)
+        length += len(closest)
+    value = 100 * errors / length if length else 100.0 * bool(errors)  # no words at all: as TER
+    case = "lc" if lowercase else "mixed"
+    signature = f"nrefs:{len(reference_sets)}|case:{case}|tok:none|version:giati-{__version__}"
+    return Score(_NAMES[metric], value, signature)
