@@ -108,6 +108,8 @@ def _spoken(
     }
     if (folder / "segments").is_file():
         entries = read_list(folder / "segments", encoding)
+        if recordings and not entries:
+            raise InputError(f"{folder / 'segments'}: is empty; fill it in, or remove it")
         recordings = {key: _segment(entry, recordings) for key, entry in entries.items()}
     return {key: Utterance(key, entries[key].place, audio=recordings[key]) for key in entries}
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from corpora.commands import command_in
 from corpora.corpus import Recording
 from corpora.paths import locate
+from corpora.rows import read_record_lines
 from fst.errors import InputError
-from fst.files import read_lines
 
 
 class Entry(NamedTuple):
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
 
 def read_list(path: Path, encoding: str) -> dict[str, Entry]:
-    return parse_list(read_lines(path, encoding), str(path))
+    return parse_list(read_record_lines(path, encoding), str(path))
 
 
 def parse_list(lines: Iterable[str], name: str) -> dict[str, Entry]:

@@ -77,7 +77,7 @@ def _text(file: BufferedReader, place: str) -> Floats:
             raise damaged(place, "the matrix is cut short before its closing ]")
     lines[-1], _, rest = lines[-1].partition(b"]")
     file.seek(-len(rest), os.SEEK_CUR)
-    rows = [line.split() for line in lines if line.strip()]
+    rows = [row.split() for row in b"".join(lines).splitlines() if row.strip()]
     try:
         return np.array(rows, np.float32) if rows else np.zeros((0, 0), np.float32)
     except ValueError:

@@ -48,7 +48,8 @@ def open_media(file: BinaryIO, container: str, name: str) -> Iterator[Sound]:
 def _blocks(
     media: "InputContainer", rate: int, first: int, size: int, name: str
 ) -> Iterator[tuple[int, Floats]]:
-    position, pieces, held = 0, [], 0
+    pieces: list[Floats] = []
+    position = held = 0
     for at, piece in _pieces(media, rate, first):
         if not pieces:
             position = at
@@ -71,15 +72,12 @@ def _pieces(media: "InputContainer", rate: int, first: int) -> Iterator[tuple[in
     frames: Iterator[AudioFrame] = media.decode(stream)
     position = 0
     if first / rate > PRE_ROLL and stream.time_base:
-        origin = next(frames, None)
-        if origin is None:
-            return
-        target = origin.time + first / rate - PRE_ROLL
-        media.seek(int(target / stream.time_base), stream=stream)
+        origin = next((frame.time for frame in frames), None) or 0.0
+        media.seek(int((origin + first / rate - PRE_ROLL) / stream.time_base), stream=stream)
         frames = media.decode(stream)
-        if (landing := next(frames, None)) is None:
+        if (landing := next(frames, None)) is None or landing.time is None:
             return
-        position = round((landing.time - origin.time) * rate) + landing.samples
+        position = round((landing.time - origin) * rate) + landing.samples
     to_floats = av.AudioResampler("fltp", rate=rate)
     for frame in frames:
         for converted in to_floats.resample(frame):

@@ -13,6 +13,10 @@ from fst.files import read_text, split_lines
 
 HEADER_WITHIN = 20  # rows that are not empty; those above the header are titles
 
+Dialect = tuple[str, bool]  # the delimiter, and whether quotes enclose cells
+_CSV_DIALECTS: list[Dialect] = [(delimiter, True) for delimiter in ",;\t|"]
+_TSV_DIALECTS: list[Dialect] = [("\t", False), *_CSV_DIALECTS]  # the header may show otherwise
+
 
 class Row(NamedTuple):
     place: str
@@ -26,10 +30,9 @@ def read_rows(
 
     Names match in any letter case. Empty rows, and columns not asked for, are left out.
     """
-    text = read_text(path, encoding)
-    lines = split_lines(text) if "\n" in text else text.split("\r")  # Excel's "CSV (Macintosh)"
-    delimiter, titles = _find_header(path, lines, headers)
-    records = islice(_records(path, lines, delimiter), titles, None)
+    lines = read_record_lines(path, encoding)
+    dialect, titles = _find_header(path, lines, headers)
+    records = islice(_records(path, lines, dialect), titles, None)
     place, header = next(records)
     columns = _columns(place, header, [name for names in (*headers, optional) for name in names])
     rows = []
@@ -42,16 +45,19 @@ def read_rows(
     return rows
 
 
-def _is_csv(path: Path) -> bool:
-    return path.suffix.lower() == ".csv"
+def read_record_lines(path: Path, encoding: str) -> list[str]:
+    r"""Read lines that may also all end in a bare `\r`, as in Excel's formats for Macintosh."""
+    text = read_text(path, encoding)
+    return split_lines(text) if "\n" in text else text.split("\r")
 
 
-def _records(path: Path, lines: list[str], delimiter: str) -> Iterator[tuple[str, list[str]]]:
+def _records(path: Path, lines: list[str], dialect: Dialect) -> Iterator[tuple[str, list[str]]]:
     """Yield the place and the cells of each row that is not empty."""
+    delimiter, quoted = dialect
     reader = csv.reader(
         (line.replace("\r", " ").rstrip(" ") + "\n" for line in lines),
         delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if _is_csv(path) else csv.QUOTE_NONE,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
         strict=True,
     )
@@ -69,25 +75,26 @@ def _records(path: Path, lines: list[str], delimiter: str) -> Iterator[tuple[str
         ) from None
 
 
-def _find_header(path: Path, lines: list[str], headers: Sequence[Sequence[str]]) -> tuple[str, int]:
-    """Return the delimiter that brings a header to light, and the number of rows above it."""
+def _find_header(
+    path: Path, lines: list[str], headers: Sequence[Sequence[str]]
+) -> tuple[Dialect, int]:
+    """Return the dialect that brings a header to light, and the number of rows above it."""
     wanted = [{name.casefold() for name in names} for names in headers]
     closest: tuple[tuple[int, int], str, list[str]] = ((0, 0), f"{path}:1", [])
-    for delimiter in ",;\t|" if _is_csv(path) else "\t":
+    for dialect in _CSV_DIALECTS if path.suffix.lower() == ".csv" else _TSV_DIALECTS:
         with suppress(InputError):  # quotes look wrong under the wrong delimiter
-            top = islice(_records(path, lines, delimiter), HEADER_WITHIN)
+            top = islice(_records(path, lines, dialect), HEADER_WITHIN)
             for titles, (place, cells) in enumerate(top):
                 found = {cell.casefold() for cell in cells}
                 if any(names <= found for names in wanted):
-                    return delimiter, titles
+                    return dialect, titles
                 likeness = (len(found & set().union(*wanted)), 0 if titles else len(cells))
                 if likeness > closest[0]:
                     closest = (likeness, place, cells)
     _, place, cells = closest
-    advice = "" if _is_csv(path) else ", between tabs and without quotes (or call the file .csv)"
     raise InputError(
         f"{place}: no header names the columns {' or '.join(map(listing, headers))}; "
-        f"this row has {listing(map(repr, cells))}. Name them in the first row{advice}"
+        f"this row has {listing(map(repr, cells))}. Name them in the first row"
     )
 
 

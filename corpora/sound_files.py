@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +15,7 @@ from corpora.sound import PRE_ROLL, Sound, truncated, unreadable
 from fst.arrays import Floats
 
 _UNKNOWN_LENGTH = 2**63 - 1
+_LONGEST_OGG_PAGE = 65_307
 _SIZE_MISMATCH = re.compile(
     r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE
 )
@@ -30,6 +32,8 @@ def open_sound(file: BinaryIO, path: Path | None, name: str) -> Iterator[Sound]:
     """Open the sound in `file`, which is at `path` if it is on disk."""
     head = file.read(4096)
     file.seek(0)
+    if head.startswith(b"OggS") and _ends_inside_a_page(file):
+        raise truncated(name)
     source: bytes | BinaryIO = os.fsencode(path.absolute()) if path else file
     if head.startswith(b"RIFF") and head[head.find(b"data") :].startswith(b"data\0\0\0\0"):
         # A recorder that could not go back left the length at 0, which libsndfile believes.
@@ -42,18 +46,17 @@ def open_sound(file: BinaryIO, path: Path | None, name: str) -> Iterator[Sound]:
         with reader:
             if _ends_early(reader, head):
                 raise truncated(name)
-            exact = reader.frames != _UNKNOWN_LENGTH and (
-                reader.format != "MP3" or _states_mp3_length(file, head)
-            )
-            yield Sound(
-                reader.samplerate, lambda first, size: _blocks(reader, first, size, exact, name)
-            )
+            if reader.format == "MP3" and not _states_mp3_length(file, head):
+                yield Sound(reader.samplerate, partial(_unmeasured_mp3_blocks, file, name))
+            else:
+                exact = reader.frames != _UNKNOWN_LENGTH
+                yield Sound(reader.samplerate, partial(_blocks, reader, exact, name))
     except soundfile.LibsndfileError as error:
         raise unreadable(name, error.error_string.rstrip(".")) from None
 
 
 def _blocks(
-    reader: _Reader, first: int, size: int, exact: bool, name: str
+    reader: _Reader, exact: bool, name: str, first: int, size: int
 ) -> Iterator[tuple[int, Floats]]:
     if first >= reader.frames:
         return
@@ -71,18 +74,38 @@ def _blocks(
         position += len(block)
 
 
+def _unmeasured_mp3_blocks(
+    file: BinaryIO, name: str, first: int, size: int
+) -> Iterator[tuple[int, Floats]]:
+    """libsndfile stops at a length guessed from the first frame, so see how far it got."""
+    length = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    with _Reader(file) as reader:
+        yield from _blocks(reader, False, name, first, size)
+        if first < reader.frames and file.tell() < 0.99 * length - 4096:  # tags may follow
+            raise unreadable(name, "an MP3 with a variable bit rate and no stated length")
+
+
 def _ends_early(reader: _Reader, head: bytes) -> bool:
     """Find the truncations that libsndfile passes over with at most a line in its log."""
-    log = reader.extra_info
-    if reader.format == "OGG":  # some recorders omit the end mark, but they finish their last page
-        return "lacks an end-of-stream bit" in log and "Junk after the last page" in log
     if reader.format == "NIST":
         count = re.search(rb"sample_count -i (\d+)", head)
         return count is not None and int(count[1]) > reader.frames
     return any(
         int(stated) > int(found) + 1 and not _is_placeholder(int(stated))  # + 1 for padding
-        for stated, found in _SIZE_MISMATCH.findall(log)
+        for stated, found in _SIZE_MISMATCH.findall(reader.extra_info)
     )
+
+
+def _ends_inside_a_page(file: BinaryIO) -> bool:
+    """Check an Ogg file's last page. Its end-of-stream mark is no guide: recorders omit it."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
+    tail = file.read()
+    file.seek(0)
+    page = tail[max(0, tail.rfind(b"OggS\0")) :]
+    if len(page) < 27:  # the header, which ends in a count of the segment sizes that follow
+        return True
+    return len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
 
 
 def _is_placeholder(size: int) -> bool:
