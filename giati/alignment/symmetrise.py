@@ -1,89 +1,49 @@
-"""Merge the alignments of the two directions by grow-diag-final-and (Koehn et al. 2005)."""
+"""Merge the link probabilities of the two directions into one alignment."""
 
 import numpy as np
 
-from fst.arrays import Ints, Ragged
+from fst.arrays import Floats, Ints
 from fst.kernels import kernel
 from giati.alignment.links import Links
 
-_NEIGHBOURS = ((-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
+# Below a half, so that one direction alone can join several words to one, as the other cannot.
+THRESHOLD = 0.4
 
 
-def grow_diag_final_and(source_choices: Ragged, target_choices: Ragged) -> Links:
-    """Merge two alignments, in which each word chose a position on the other side, or -1.
+def likely_links(
+    source_lengths: Ints, target_lengths: Ints, forward: Floats, backward: Floats
+) -> Links:
+    """Keep the links whose probability, averaged over both directions, exceeds `THRESHOLD`.
 
-    Links that both words chose are kept. Another chosen link is added if it touches a kept one
-    and one of its words is still free, and at the end if both its words are.
+    For each target token, `forward` has the probability of every source position and then of
+    null. `backward` is the same with the sides exchanged.
 
-    >>> grow_diag_final_and(Ragged.of([[0, 2]]), Ragged.of([[0, 0, -1]])).rows()
-    [[(0, 0), (0, 1), (1, 2)]]
+    >>> forward, backward = np.float32([1, 0, 0.9, 0.1, 0.3, 0.7]), np.float32([1, 0, 0, 0])
+    >>> likely_links(np.int32([1]), np.int32([3]), forward, backward).rows()
+    [[(0, 0), (0, 1)]]
     """
-    room = len(source_choices.values) + len(target_choices.values)
-    links = Links(np.zeros_like(source_choices.first), *np.empty((2, room), np.int32))
-    longest = source_choices.lengths.max(initial=0), target_choices.lengths.max(initial=0)
-    source_linked, target_linked = np.empty((2, max(longest)), np.int32)
-    kept = np.empty(longest, np.bool_)
-    _merge_pairs(source_choices, target_choices, kept, source_linked, target_linked, links)
-    n_links = links.first[-1]
-    return Links(links.first, links.source[:n_links].copy(), links.target[:n_links].copy())
+    # Every token hands out a probability of 1, and a link takes more than twice the threshold.
+    room = int((source_lengths.sum() + target_lengths.sum()) / (2 * THRESHOLD)) + 1
+    first = np.zeros(len(source_lengths) + 1, np.int32)
+    source, target = np.empty((2, room), np.int32)
+    _collect(source_lengths, target_lengths, forward, backward, Links(first, source, target))
+    return Links(first, source[: first[-1]].copy(), target[: first[-1]].copy())
 
 
 @kernel(allocates=False)
-def _merge_pairs(
-    source_choices: Ragged,
-    target_choices: Ragged,
-    kept: np.ndarray,
-    source_linked: Ints,
-    target_linked: Ints,
-    links: Links,
+def _collect(
+    source_lengths: Ints, target_lengths: Ints, forward: Floats, backward: Floats, links: Links
 ) -> None:
-    n_links = 0
-    for pair in range(len(links.first) - 1):
-        j_of = source_choices.values[source_choices.first[pair] : source_choices.first[pair + 1]]
-        i_of = target_choices.values[target_choices.first[pair] : target_choices.first[pair + 1]]
-        _merge(j_of, i_of, kept, source_linked, target_linked)
-        for i in range(len(j_of)):
-            for j in range(len(i_of)):
-                if kept[i, j]:
+    n_links = forward_start = backward_start = 0
+    for pair in range(len(source_lengths)):
+        n_source, n_target = source_lengths[pair], target_lengths[pair]
+        for i in range(n_source):
+            for j in range(n_target):
+                j_chooses_i = forward[forward_start + j * (n_source + 1) + i]
+                i_chooses_j = backward[backward_start + i * (n_target + 1) + j]
+                if j_chooses_i + i_chooses_j > 2 * THRESHOLD:
                     links.source[n_links], links.target[n_links] = i, j
                     n_links += 1
         links.first[pair + 1] = n_links
-
-
-@kernel(allocates=False)
-def _merge(
-    j_of: Ints, i_of: Ints, kept: np.ndarray, source_linked: Ints, target_linked: Ints
-) -> None:
-    n_source, n_target = len(j_of), len(i_of)
-    for j in range(n_target):
-        target_linked[j] = i_of[j] >= 0 and j_of[i_of[j]] == j
-    for i in range(n_source):
-        source_linked[i] = j_of[i] >= 0 and i_of[j_of[i]] == i
-        for j in range(n_target):
-            kept[i, j] = j_of[i] == j and i_of[j] == i
-
-    growing = True
-    while growing:
-        growing = False
-        for row in range(n_source):
-            for column in range(n_target):
-                if not kept[row, column]:
-                    continue
-                for down, across in _NEIGHBOURS:
-                    i, j = row + down, column + across
-                    if (
-                        0 <= i < n_source
-                        and 0 <= j < n_target
-                        and (j_of[i] == j or i_of[j] == i)
-                        and not (source_linked[i] and target_linked[j])
-                    ):
-                        kept[i, j] = source_linked[i] = target_linked[j] = growing = True
-
-    for j in range(n_target):
-        i = i_of[j]
-        if i >= 0 and not (source_linked[i] or target_linked[j]):
-            kept[i, j] = source_linked[i] = target_linked[j] = True
-    for i in range(n_source):
-        j = j_of[i]
-        if j >= 0 and not (source_linked[i] or target_linked[j]):
-            kept[i, j] = source_linked[i] = target_linked[j] = True
+        forward_start += n_target * (n_source + 1)
+        backward_start += n_source * (n_target + 1)
