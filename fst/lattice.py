@@ -1,0 +1,110 @@
+"""What every search returns, and the best distinct paths through it."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fst.arrays import Doubles, Ints, Ragged
+from fst.kernels import kernel
+
+# A label above 0 is symbol `label - 1`, and one below 0 marks a moment. `time` is the frame or
+# input position at which the label was written. `cost` includes `input_cost`.
+EDGE = np.dtype(
+    [("source", "i4"), ("label", "i4"), ("time", "i4"), ("cost", "f4"), ("input_cost", "f4")],
+    align=True,
+)
+_NOTHING = Ragged.of([])
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Paths(NamedTuple):
+    """Paths through one lattice, best first."""
+
+    labels: Ragged
+    times: Ints  # beside `labels.values`
+    cost: Doubles
+    input_cost: Doubles
+
+
+class Lattice(NamedTuple):
+    """Node `n` is entered by `edges[first[n]:first[n + 1]]`, all from earlier nodes.
+
+    Paths run from node 0 to the last node.
+    """
+
+    first: Ints
+    edges: NDArray[np.void]
+
+    def best_paths(self, n: int = 1, spellings: Ragged = _NOTHING, n_tapes: int = 0) -> Paths:
+        """Return the `n` best paths that differ in what they write.
+
+        Row `symbol * n_tapes + tape` of `spellings` is what a symbol writes on that tape.
+        """
+        first, labels, times, cost, input_cost = _best_paths(*self, n, *spellings, n_tapes)
+        return Paths(Ragged(first, labels), times, cost, input_cost)
+
+
+@kernel
+def _best_paths(
+    first: Ints, edges: NDArray[np.void], n: int, spelt_first: Ints, spelt: Ints, n_tapes: int
+) -> tuple[Ints, Ints, Ints, Doubles, Doubles]:
+    """Search back from the end by A*, visiting each node once for each distinct output after it."""
+    end = len(first) - 2
+    best = np.zeros(end + 1)
+    for node in range(1, end + 1):
+        best[node] = np.inf
+        for edge in edges[first[node] : first[node + 1]]:
+            best[node] = min(best[node], best[edge.source] + edge.cost)
+
+    # A suffix is an edge and the suffix after it. Among equals the newest goes first, so that
+    # ties cannot spread the search: along best edges the regret stays exactly the same.
+    suffixes, hashes = [(-1, -1)], [np.uint64(0)] * n_tapes
+    agenda, seen, found = [(0.0, 0)], {np.uint64(0)}, [0][:0]
+    while agenda and len(found) < n:
+        regret, suffix = heapq.heappop(agenda)
+        suffix = -suffix
+        node = edges[suffixes[suffix][0]].source if suffix else end
+        key = _mixed(_MIXER, node)
+        for tape in range(n_tapes):
+            key = _mixed(key + hashes[suffix * n_tapes + tape], tape)
+        if key in seen:
+            continue
+        seen.add(key)
+        if node == 0:
+            found.append(suffix)
+        for at in range(first[node], first[node + 1]):
+            edge = edges[at]
+            for tape in range(n_tapes):
+                written = hashes[suffix * n_tapes + tape]
+                if edge.label > 0:
+                    row = (edge.label - 1) * n_tapes + tape
+                    for word in range(spelt_first[row + 1] - 1, spelt_first[row] - 1, -1):
+                        written = _mixed(written, spelt[word])
+                hashes.append(written)
+            detour = best[edge.source] + edge.cost - best[node]
+            heapq.heappush(agenda, (regret + detour, -len(suffixes)))
+            suffixes.append((at, suffix))
+
+    starts = np.zeros(len(found) + 1, np.int32)
+    cost, input_cost = np.zeros(len(found)), np.zeros(len(found))
+    labelled = [0][:0]
+    for path, suffix in enumerate(found):
+        while suffix:
+            at, suffix = suffixes[suffix]
+            cost[path] += edges[at].cost
+            input_cost[path] += edges[at].input_cost
+            if edges[at].label:
+                labelled.append(at)
+        starts[path + 1] = len(labelled)
+    labels, times = np.zeros(len(labelled), np.int32), np.zeros(len(labelled), np.int32)
+    for position, at in enumerate(labelled):
+        labels[position], times[position] = edges[at].label, edges[at].time
+    return starts, labels, times, cost, input_cost
+
+
+@kernel(inline=True, allocates=False)
+def _mixed(hashed: np.uint64, number: int) -> np.uint64:
+    hashed = (hashed + np.uint64(number + 2)) * _MIXER
+    return hashed ^ (hashed >> np.uint64(29))

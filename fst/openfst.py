@@ -1,0 +1,87 @@
+"""The bridge to pynini. Machines cross it in OpenFst's `const` format, which is two flat arrays."""
+
+import struct
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from fst.arrays import offsets
+from fst.errors import SetupError
+from fst.transducer import Transducer
+
+Fst = Any  # a pywrapfst.Fst; the library is imported only when a network is built
+
+_HEADER = struct.Struct("<i i5s i8s i i Q q q q")
+_MAGIC, _VERSION, _EXPANDED = 2125659606, 2, 1
+_STATE = np.dtype(
+    [("final", "<f4"), ("first", "<u4"), ("arcs", "<u4"), ("no_input", "<u4"), ("no_output", "<u4")]
+)
+_ARC = np.dtype([("input", "<i4"), ("output", "<i4"), ("cost", "<f4"), ("target", "<i4")])
+
+
+def library() -> ModuleType:
+    """Return OpenFst's own binding, which pynini ships."""
+    try:
+        import pywrapfst
+    except ImportError:
+        raise SetupError(
+            "training on speech needs pynini; install it with "
+            "`conda install -c conda-forge pynini` (on Linux x86-64, `pip install pynini`)"
+        ) from None
+    return pywrapfst
+
+
+def to_bytes(machine: Transducer) -> bytes:
+    """Return the contents of a file that OpenFst and Kaldi can load."""
+    machine = machine.keep(np.argsort(machine.source, kind="stable"))
+    states, arcs = np.empty(machine.n_states, _STATE), np.empty(len(machine.source), _ARC)
+    for name in ("input", "output", "cost", "target"):
+        arcs[name] = getattr(machine, name)
+    states["final"] = machine.final
+    states["arcs"] = np.bincount(machine.source, minlength=len(states))
+    states["first"] = offsets(states["arcs"])[:-1]
+    states["no_input"] = np.bincount(machine.source[machine.input == 0], minlength=len(states))
+    states["no_output"] = np.bincount(machine.source[machine.output == 0], minlength=len(states))
+    kind = (5, b"const", 8, b"standard", _VERSION, 0, _EXPANDED)
+    header = _HEADER.pack(_MAGIC, *kind, machine.start, len(states), len(arcs))
+    return b"".join([header, states.tobytes(), arcs.tobytes()])
+
+
+def to_openfst(machine: Transducer, sort: str = "ilabel") -> Fst:
+    """Return a mutable machine, sorted for composition on one side."""
+    openfst = library()
+    return openfst.convert(openfst.Fst.read_from_string(to_bytes(machine)), "vector").arcsort(sort)
+
+
+def from_openfst(machine: Fst) -> Transducer:
+    """Return the arcs of a tropical machine that has no symbol tables attached."""
+    data = library().convert(machine, "const").write_to_string()
+    *_, start, n_states, n_arcs = _HEADER.unpack_from(data)
+    states = np.frombuffer(data, _STATE, n_states, _HEADER.size)
+    arcs = np.frombuffer(data, _ARC, n_arcs, _HEADER.size + states.nbytes)
+    return Transducer(
+        np.repeat(np.arange(n_states, dtype=np.int32), states["arcs"]),
+        arcs["target"].copy(),
+        arcs["input"].copy(),
+        arcs["output"].copy(),
+        arcs["cost"].copy(),
+        states["final"].copy(),
+        start,
+    )
+
+
+def compose(left: Transducer, right: Transducer) -> Transducer:
+    return from_openfst(library().compose(to_openfst(left, "olabel"), to_openfst(right)))
+
+
+def optimise_input(machine: Transducer) -> Transducer:
+    """Determinise and minimise the acceptor of the input side. Costs move towards the start."""
+    acceptor = to_openfst(machine._replace(output=machine.input))
+    return from_openfst(_minimised(library().determinize(acceptor, delta=1e-5)))
+
+
+def _minimised(machine: Fst) -> Fst:
+    """Merge states with equal futures, and leave every label and cost where it is."""
+    arcs = library().EncodeMapper("standard", encode_labels=True, encode_weights=True)
+    return machine.encode(arcs).minimize(allow_nondet=True).decode(arcs)
