@@ -75,13 +75,13 @@ def compose(left: Transducer, right: Transducer) -> Transducer:
     return from_openfst(library().compose(to_openfst(left, "olabel"), to_openfst(right)))
 
 
-def optimise_input(machine: Transducer) -> Transducer:
-    """Determinise and minimise the acceptor of the input side. Costs move towards the start."""
-    acceptor = to_openfst(machine._replace(output=machine.input))
-    return from_openfst(_minimised(library().determinize(acceptor, delta=1e-5)))
+def optimise(machine: Transducer) -> Transducer:
+    """Determinise and minimise, with each pair of labels as one symbol, ε included.
 
-
-def _minimised(machine: Fst) -> Fst:
-    """Merge states with equal futures, and leave every label and cost where it is."""
-    arcs = library().EncodeMapper("standard", encode_labels=True, encode_weights=True)
-    return machine.encode(arcs).minimize(allow_nondet=True).decode(arcs)
+    Costs move towards the start, which helps a beam search. Labels stay where they are.
+    """
+    openfst = library()
+    labels = openfst.EncodeMapper("standard", encode_labels=True)
+    costs = openfst.EncodeMapper("standard", encode_labels=True, encode_weights=True)
+    acceptor = openfst.determinize(to_openfst(machine).encode(labels), delta=1e-4)
+    return from_openfst(acceptor.encode(costs).minimize().decode(costs).decode(labels))

@@ -1,0 +1,118 @@
+"""Forced alignment: the ordinary search, through a network that allows only the transcript."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from acoustic.context import N_STATES, context_transducer, expand
+from acoustic.densities import score_blocks
+from acoustic.lexicon import Lexicon
+from acoustic.scorer import GaussianScorer
+from fst.arrays import Floats, Ints, Ragged, offsets, owners
+from fst.graph import compile_graph
+from fst.search import Beams, Search
+from fst.transducer import Builder, Transducer
+from fst.workers import Workers, shards
+
+_BEAMS, _ATTEMPTS = Beams(beam=150), 3
+
+
+class Alignment(NamedTuple):
+    """The contexts that an utterance passes through, and the frames that each lasts."""
+
+    contexts: Ints
+    durations: Ints
+    misfit: float  # how much worse a frame fits than it would its best unit in the transcript
+
+    def by_frame(self) -> Ints:
+        return np.repeat(self.contexts, self.durations)
+
+
+class Aligner:
+    """Aligns utterances to transcripts, which are rows of the lexicon's words.
+
+    The networks are built once, over untied contexts, so they serve any model.
+    """
+
+    def __init__(self, transcripts: Ragged, lexicon: Lexicon) -> None:
+        context, self.triphones = context_transducer(lexicon)
+        n_words, n_triphones = len(lexicon.first) - 1, len(self.triphones.centre)
+        words = Ragged.of([*([word] for word in range(n_words)), []])
+        spelt = lexicon.spell(_chains(transcripts, opening=n_words), words)
+        spelt.input[spelt.input > lexicon.end_label] = 0
+        contexts = np.arange(n_triphones * N_STATES, dtype=np.int32).reshape(-1, N_STATES)
+        network = expand(spelt, context, contexts, np.zeros(n_triphones, np.int32), merge=False)
+
+        opens = (network.output > 0) & (network.source == network.start)
+        self._starts = network.target[opens][np.argsort(network.output[opens])]
+        network = network.keep(network.output == 0)
+        entered = np.where(network.source == network.target, 0, network.input)
+        self._graph = compile_graph(network._replace(output=entered))
+        self._emitting = np.flatnonzero(self._graph.emitting)
+        state = owners(self._graph.first)[self._emitting] // 2
+        self._owner = _owning_start(network, self._starts)[state]
+
+    def align(
+        self,
+        scorer: GaussianScorer,
+        features: Sequence[Floats],
+        chosen: Sequence[int],
+        workers: Workers,
+        stage: str = "",
+    ) -> Iterator[Alignment | None]:
+        """Yield the alignment of each chosen utterance, or None if it has none."""
+        # Each utterance numbers its own few units, so that only those are scored.
+        units = scorer.tree.units(self.triphones).ravel()[self._graph.arcs["unit"][self._emitting]]
+        needed, local = np.unique(self._owner * scorer.n_units + units, return_inverse=True)
+        first = offsets(np.bincount(needed // scorer.n_units, minlength=len(self._starts)))
+        units_of = Ragged(first, needed % scorer.n_units)
+        graph = self._graph._replace(arcs=self._graph.arcs.copy())
+        graph.arcs["unit"][self._emitting] = local - first[self._owner]
+        n_gaussians = len(scorer.coefficients)
+        gaussians = Ragged(scorer.mixtures.first, np.arange(n_gaussians, dtype=np.int32))
+
+        def align_one(search: Search, utterance: int) -> Alignment | None:
+            own, frames = gaussians.take(units_of.row(utterance)), features[utterance]
+            coefficients = scorer.coefficients[own.values]
+            lattice = search.run(
+                lambda: score_blocks(own.first, coefficients, frames),
+                _BEAMS,
+                start=self._starts[utterance],
+                attempts=_ATTEMPTS,
+            )
+            if lattice is None or len(frames) == 0:
+                return None
+            path = lattice.best_paths()
+            durations = np.diff(path.times, append=len(frames))
+            misfit = (path.input_cost[0] - search.floor) / len(frames)
+            return Alignment(path.labels.values - 1, durations, misfit)
+
+        def align_shard(utterances: Sequence[int]) -> list[Alignment | None]:
+            search = Search(graph, scorer.n_units)
+            return [align_one(search, utterance) for utterance in utterances]
+
+        for alignments in workers.map(align_shard, shards(chosen, 64), stage):
+            yield from alignments
+
+
+def _chains(transcripts: Ragged, opening: int) -> Transducer:
+    """Return a grammar with a branch for each transcript, whose first arc writes its number."""
+    numbers = np.arange(transcripts.n_rows)
+    builder = Builder(1 + transcripts.n_rows + len(transcripts.values))
+    builder.add_arcs(0, 1 + transcripts.first[:-1] + numbers, opening + 1, numbers + 1)
+    before = 1 + np.arange(len(transcripts.values)) + owners(transcripts.first)
+    builder.add_arcs(before, before + 1, transcripts.values + 1)
+    return builder.build(1 + transcripts.first[1:] + numbers)
+
+
+def _owning_start(network: Transducer, starts: Ints) -> np.ndarray:
+    """Return, for each state, the number of the start that it is connected to."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = np.ones(len(network.source), bool), (network.source, network.target)
+    n_parts, part = connected_components(coo_array(links, (network.n_states,) * 2), directed=False)
+    owner = np.zeros(n_parts, np.int64)
+    owner[part[starts]] = np.arange(len(starts))
+    return owner[part]

@@ -1,0 +1,101 @@
+"""C and H: from a network of phones to a network of HMM states."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from acoustic.lexicon import BEGINS_WORD, ENDS_WORD, N_FILLERS, PLACES, Lexicon
+from fst.arrays import Ints, offsets, owners, ranges
+from fst.openfst import compose, optimise
+from fst.transducer import Builder, Transducer, split_by_entry
+
+N_STATES = 3  # of every phone, left to right, each with a self-loop
+WORD_STARTS, PAUSE_STARTS = -1, -2  # the marks from which word times are read
+_MARKS = 3
+
+
+class Triphones(NamedTuple):
+    """Every phone in every context that a lexicon allows. State `s` of triphone `t` is context
+    `t * N_STATES + s`."""
+
+    left: Ints
+    centre: Ints  # a placed phone
+    right: Ints
+
+    @property
+    def marks(self) -> Ints:
+        """What the start of each triphone marks, or 0 inside a word."""
+        is_pause = (self.centre < N_FILLERS * PLACES) & (self.centre % PLACES == 0)
+        return np.where(self.centre & BEGINS_WORD, WORD_STARTS, PAUSE_STARTS * is_pause)
+
+
+def context_transducer(lexicon: Lexicon) -> tuple[Transducer, Triphones]:
+    """Return C, which takes triphones (from label 1) to the phone labels of `lexicon`.
+
+    A state is the last two phones written. The triphone around the last is read as the next one
+    is written. Both ends of an utterance count as silence.
+    """
+    n_placed, end = lexicon.end_label - 1, lexicon.end_label - 1
+    placed = lexicon.pronunciations.values
+    initials = np.union1d(placed[placed & BEGINS_WORD > 0], lexicon.fillers)
+    finals = np.union1d(placed[placed & ENDS_WORD > 0], lexicon.fillers)
+    may_follow = np.zeros((n_placed, n_placed + 1), bool)
+    inside = np.flatnonzero(placed & ENDS_WORD == 0)
+    may_follow[placed[inside], placed[inside + 1]] = True
+    may_follow[np.ix_(finals, np.append(initials, end))] = True
+
+    before, after = np.nonzero(may_follow)
+    pairs = np.unique((before // PLACES * n_placed + after)[after != end])
+    fan_out = may_follow.sum(axis=1)
+    source = owners(offsets(fan_out[pairs % n_placed]))
+    left, centre = np.divmod(pairs[source], n_placed)
+    following = after[ranges(offsets(fan_out)[pairs % n_placed], fan_out[pairs % n_placed])]
+    right = np.where(following == end, 0, following // PLACES)
+    codes = np.ravel_multi_index((left, centre, right), (n_placed,) * 3)
+    codes, triphone = np.unique(codes, return_inverse=True)
+
+    builder = Builder(len(pairs))
+    start, final = builder.add_states(2)
+    target = np.searchsorted(pairs, centre // PLACES * n_placed + following)
+    builder.add_arcs(source, np.where(following == end, final, target), triphone + 1, following + 1)
+    builder.add_arcs(start, np.searchsorted(pairs, initials), 0, initials + 1)
+    builder.add_arcs(start, final, 0, end + 1)
+    table = (part.astype(np.int32) for part in np.unravel_index(codes, (n_placed,) * 3))
+    return builder.build(final, start=int(start)), Triphones(*table)
+
+
+def expand(
+    network: Transducer, context: Transducer, units: Ints, marks: Ints, *, merge: bool
+) -> Transducer:
+    """Return H ∘ C ∘ `network`, whose input `u + 1` reads a frame as unit `u`.
+
+    `units` has a row for each triphone. `marks` are written as the triphones are entered. `merge`
+    shares the states that triphones begin with, which takes seconds and halves the search's work.
+    """
+    labels = 1 + units * _MARKS
+    labels[:, 0] -= marks
+    codes = np.ravel_multi_index(tuple(labels.T), (labels.max() + 1,) * N_STATES)
+    _, examples, model = np.unique(codes, return_index=True, return_inverse=True)
+    models = labels[examples]  # triphones with equal densities have become one
+    context = context._replace(input=np.append(0, model + 1).astype(np.int32)[context.input])
+
+    hmms = Builder(1)
+    chain, names = np.zeros_like(models), np.zeros_like(models)
+    chain[:, :-1] = hmms.add_states(chain[:, :-1].size).reshape(len(models), -1)
+    names[:, 0] = 1 + np.arange(len(models))
+    hmms.add_arcs(np.roll(chain, 1, axis=1), chain, models, names)
+    expanded = compose(hmms.build(0), compose(context, network))
+    if merge:
+        expanded = optimise(expanded)
+    unit, mark = np.divmod(expanded.input - 1, _MARKS)
+    output = np.where(expanded.input > 0, -mark, expanded.output)
+    return _with_self_loops(expanded._replace(input=unit + 1, output=output))
+
+
+def _with_self_loops(network: Transducer) -> Transducer:
+    """Let each state repeat the unit by which it is entered."""
+    network, entry = split_by_entry(network, network.input)
+    builder, states = Builder(network.n_states), np.flatnonzero(entry)
+    builder.add_arcs(*network[:5])
+    builder.add_arcs(states, states, entry[states])
+    return builder.build(np.arange(network.n_states), network.final, network.start)

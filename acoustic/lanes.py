@@ -1,0 +1,67 @@
+"""A row of floats that kernels hold in vector registers.
+
+Numba vectorises loops through memory only. With running sums in registers, scoring Gaussians
+reaches the processor's peak, and needs no pass over the result of a matrix product.
+"""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core.cgutils import get_item_pointer, get_or_insert_function
+from numba.extending import intrinsic, models, register_model
+
+# Four rows must fit in the registers. The width changes the speed, never the result.
+WIDTH = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+
+
+class Lanes(types.Type):
+    pass
+
+
+_LANES = Lanes(f"Lanes{WIDTH}")
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    return _LANES(), lambda *_: ir.Constant(_VECTOR, None)
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any) -> Any:
+    """Return `matrix[row]`, which has `WIDTH` columns."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, matrix, *arguments), align=4, typ=_VECTOR)
+
+    return _LANES(matrix, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, matrix, *arguments[:2]), align=4)
+
+    return types.void(matrix, types.intp, lanes), generate
+
+
+@intrinsic
+def multiply_add(_: Any, factor: Any, lanes: Any, total: Any) -> Any:
+    """Return `factor * lanes + total`, for one number `factor`."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_VECTOR, None), arguments[0], ir.IntType(32)(0))
+        everywhere = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
+        signature = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        fused = get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{WIDTH}f32")
+        return builder.call(fused, [builder.shuffle_vector(first, first, everywhere), *arguments[1:]])
+
+    return _LANES(types.float32, lanes, total), generate
+
+
+def _address(context: Any, builder: Any, kind: Any, matrix: Any, row: Any) -> Any:
+    array = context.make_array(kind)(context, builder, matrix)
+    element = get_item_pointer(context, builder, kind, array, [row, row.type(0)])
+    return builder.bitcast(element, _VECTOR.as_pointer())

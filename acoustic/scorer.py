@@ -1,0 +1,66 @@
+"""The seam between sound and search, and the Gaussian model behind it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from acoustic.context import context_transducer, expand
+from acoustic.features import FRAME_SHIFT, N_FEATURES
+from acoustic.densities import score_blocks
+from acoustic.gaussians import Mixtures
+from acoustic.lexicon import Lexicon
+from acoustic.tree import Tree
+from fst.arrays import Floats
+from fst.transducer import Transducer
+
+
+class Scorer(Protocol):
+    """Turns sound into a cost for every unit at every frame."""
+
+    @property
+    def n_units(self) -> int: ...
+
+    @property
+    def frame_shift(self) -> float:
+        """Seconds from one row of costs to the next."""
+
+    @property
+    def look_ahead(self) -> float | None:
+        """Seconds of later sound that a row needs; None if it needs the whole utterance."""
+
+    def costs(self, features: Floats) -> Iterator[Floats]:
+        """Yield the frames × units matrix of costs, a block of frames at a time."""
+
+    def expand(self, network: Transducer, lexicon: Lexicon, *, merge: bool) -> Transducer:
+        """Return H ∘ C ∘ `network` in this scorer's topology, with word and pause marks."""
+
+
+@dataclass(frozen=True)
+class GaussianScorer:
+    """Three-state HMMs whose states a tree ties to mixtures of Gaussians."""
+
+    sample_rate: int
+    tree: Tree
+    mixtures: Mixtures
+
+    frame_shift = FRAME_SHIFT
+    look_ahead = None  # the mean of the whole utterance is subtracted
+
+    @property
+    def n_units(self) -> int:
+        return len(self.mixtures.first) - 1
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        return self.mixtures.gaussians.coefficients()
+
+    def costs(self, features: Floats) -> Iterator[Floats]:
+        return score_blocks(self.mixtures.first, self.coefficients, features)
+
+    def expand(self, network: Transducer, lexicon: Lexicon, *, merge: bool) -> Transducer:
+        context, triphones = context_transducer(lexicon)
+        return expand(network, context, self.tree.units(triphones), triphones.marks, merge=merge)
+
+    def is_sound(self, n_phones: int) -> bool:
+        return self.tree.is_sound(n_phones) and self.mixtures.is_sound(self.tree.n_units, N_FEATURES)

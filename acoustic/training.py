@@ -1,0 +1,160 @@
+"""Viterbi training: monophones from a flat start, then tree-tied triphones."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acoustic.alignment import Aligner, Alignment
+from acoustic.context import N_STATES
+from acoustic.features import is_loud
+from acoustic.gaussians import Mixture, Mixtures, fit, powers
+from acoustic.lexicon import PLACES, Lexicon
+from acoustic.scorer import GaussianScorer
+from acoustic.tree import Tree, grow_tree, monophone_tree
+from fst.arrays import Doubles, Floats, Ints, Ragged, offsets, ranges
+from fst.errors import InputError
+from fst.workers import Workers, shards
+
+K = lambda name, default: float(os.environ.get(name, default))  # noqa
+
+_MONOPHONE_FRAMES = int(K("MF", 250_000))  # more adds time, and nothing that the triphones would not learn
+_MONOPHONE_SIZES = (1, 1, 1, 1, 2, 2, 3, 4, 5, 6, 8, 8)  # Gaussians per unit, round by round
+_FRAMES_PER_GAUSSIAN = 20, 600  # the fewest that earn one, and the most that it learns from
+
+
+class Trainer:
+    """Trains on utterances whose transcripts are rows of the lexicon's words.
+
+    `misfits` gathers the utterances whose transcripts turn out not to fit their sound.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[Floats],
+        transcripts: Ragged,
+        lexicon: Lexicon,
+        sample_rate: int,
+        workers: Workers,
+    ) -> None:
+        self._first = offsets(np.array([len(frames) for frames in features]))
+        self._frames = np.concatenate(features)
+        self.features = np.split(self._frames, self._first[1:-1])
+        self._transcripts, self._lexicon = transcripts, lexicon
+        self._sample_rate, self._workers = sample_rate, workers
+        self._aligner = Aligner(transcripts, lexicon)
+        self._sample = self._frames[:: 1 + len(self._frames) // 10_000]
+        self._floor = np.maximum(0.01 * self._sample.var(axis=0), 1e-4)
+        self.misfits: set[int] = set()
+
+    def train(self, chosen: Sequence[int]) -> GaussianScorer:
+        scorer = self._monophones(chosen)
+        for _ in range(int(K("TREES", 2))):
+            alignments = self._align(scorer, chosen, "Training triphones")
+            frames, contexts = self._by_frame(alignments)
+            n_units, n_gaussians = _model_size(len(frames))
+            seen, moments = self._moments(frames, contexts)
+            triphones, n_phones = self._aligner.triphones, len(self._lexicon.phones)
+            tree = grow_tree(triphones, seen, moments, n_phones, n_units)
+            scorer = self._fit(tree, None, frames, self._units(tree, contexts), n_gaussians, 3)
+        return scorer
+
+    def refine(self, scorer: GaussianScorer, chosen: Sequence[int]) -> GaussianScorer:
+        """Align again, perhaps with more utterances, and re-estimate under the same tree."""
+        frames, contexts = self._by_frame(self._align(scorer, chosen, "Refining triphones"))
+        units, (_, n_gaussians) = self._units(scorer.tree, contexts), _model_size(len(frames))
+        return self._fit(scorer.tree, scorer.mixtures, frames, units, n_gaussians, 4)
+
+    def _monophones(self, chosen: Sequence[int]) -> GaussianScorer:
+        stride = max(1, np.diff(self._first)[chosen].sum() / _MONOPHONE_FRAMES)
+        chosen = [chosen[int(at)] for at in np.arange(0, len(chosen) - 0.5, stride)]
+        tree = monophone_tree(len(self._lexicon.phones))
+        units = np.concatenate([self._spread_evenly(utterance) for utterance in chosen])
+        scorer = self._fit(tree, None, self._frames_of(chosen), units, 0, 1)
+        for size in self._workers.track(_MONOPHONE_SIZES, "Training monophones"):
+            frames, contexts = self._by_frame(self._align(scorer, chosen))
+            units = self._units(tree, contexts)
+            scorer = self._fit(tree, scorer.mixtures, frames, units, size * tree.n_units, 2)
+        return scorer
+
+    def _spread_evenly(self, utterance: int) -> NDArray:
+        """Share the loud frames among the transcript's states, and the rest among silence's."""
+        lexicon, loud = self._lexicon, is_loud(self.features[utterance])
+        placed = lexicon.pronunciations.take(lexicon.first[self._transcripts.row(utterance)]).values
+        states = (placed[:, None] // PLACES * N_STATES + np.arange(N_STATES)).ravel()
+        units = np.arange(len(loud)) % N_STATES
+        units[loud] = states[np.linspace(0, len(states), loud.sum(), endpoint=False, dtype=int)]
+        return units
+
+    def _align(
+        self, scorer: GaussianScorer, chosen: Sequence[int], stage: str = ""
+    ) -> dict[int, Alignment]:
+        found = self._aligner.align(scorer, self.features, chosen, self._workers, stage)
+        aligned = {at: one for at, one in zip(chosen, found, strict=True) if one is not None}
+        if not aligned:
+            raise InputError(
+                "no transcript fits its recording; check that they are paired rightly, "
+                "and that each recording lasts at least 30 ms for every sound in its transcript"
+            )
+        self.last = aligned
+        self.misfits = set(chosen) - set(aligned)
+        return aligned
+
+    def _frames_of(self, utterances: Sequence[int]) -> NDArray:
+        return ranges(self._first[utterances], np.diff(self._first)[utterances])
+
+    def _by_frame(self, alignments: dict[int, Alignment]) -> tuple[NDArray, Ints]:
+        contexts = np.concatenate([alignment.by_frame() for alignment in alignments.values()])
+        return self._frames_of(list(alignments)), contexts
+
+    def _units(self, tree: Tree, contexts: Ints) -> Ints:
+        return tree.units(self._aligner.triphones).ravel()[contexts]
+
+    def _moments(self, frames: NDArray, contexts: Ints) -> tuple[Ints, Doubles]:
+        """Return the contexts that occur, and the sum of `[x, x², 1]` over the frames of each."""
+        from scipy.sparse import csc_array
+
+        seen, context = np.unique(contexts, return_inverse=True)
+        moments = np.zeros((len(seen), 2 * self._frames.shape[1] + 1))
+        for start in range(0, len(frames), 1 << 16):
+            part = slice(start, start + (1 << 16))
+            size = len(context[part])
+            owner = np.ones(size, np.float32), context[part], np.arange(size + 1)
+            moments += csc_array(owner, (len(seen), size)) @ powers(self._frames[frames[part]])
+        return seen, moments
+
+    def _fit(
+        self,
+        tree: Tree,
+        start: Mixtures | None,
+        frames: NDArray,
+        units: NDArray,
+        n_gaussians: int,
+        steps: int,
+    ) -> GaussianScorer:
+        """Fit each unit to its frames. Units with more frames get a few more Gaussians."""
+        counts = np.bincount(units, minlength=tree.n_units)
+        frames_of = np.split(frames[np.argsort(units, kind="stable")], np.cumsum(counts)[:-1])
+        fewest, most = _FRAMES_PER_GAUSSIAN
+        shares = counts ** K("POWER", 0.3)
+        sizes = np.minimum(np.rint(n_gaussians * shares / shares.sum()), counts // fewest)
+        anything = fit(self._sample, None, 1, 1, self._floor)
+
+        def fit_unit(unit: int) -> Mixture:
+            if counts[unit] < N_STATES:
+                return anything
+            size = max(1, int(sizes[unit]))
+            own = self._frames[frames_of[unit][:: 1 + counts[unit] // (most * (size + 3))]]
+            return fit(own, start.unit(unit) if start else None, size, steps, self._floor)
+
+        fitted = self._workers.map(
+            lambda shard: [fit_unit(unit) for unit in shard], shards(range(tree.n_units), 32)
+        )
+        mixtures = Mixtures.of([mixture for shard in fitted for mixture in shard])
+        return GaussianScorer(self._sample_rate, tree, mixtures)
+
+
+def _model_size(n_frames: int) -> tuple[int, int]:
+    """Return the numbers of units and Gaussians that so many frames can support."""
+    return int(K("UN", 1.2) * n_frames**0.5), int(K("GA", 0.3) * n_frames**0.75)
