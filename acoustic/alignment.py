@@ -23,7 +23,7 @@ class Alignment(NamedTuple):
 
     contexts: Ints
     durations: Ints
-    misfit: float  # how much worse a frame fits than it would its best unit in the transcript
+    regret: float  # how much less it would cost if each frame took the best unit scored
 
     def by_frame(self) -> Ints:
         return np.repeat(self.contexts, self.durations)
@@ -64,7 +64,11 @@ class Aligner:
         """Yield the alignment of each chosen utterance, or None if it has none."""
         # Each utterance numbers its own few units, so that only those are scored.
         units = scorer.tree.units(self.triphones).ravel()[self._graph.arcs["unit"][self._emitting]]
-        needed, local = np.unique(self._owner * scorer.n_units + units, return_inverse=True)
+        wanted = self._owner * scorer.n_units + units
+        if scorer.tree.child.any():
+            needed, local = np.unique(wanted, return_inverse=True)
+        else:  # monophones are few, and the best of them all shows how well a frame could fit
+            needed, local = np.arange(len(self._starts) * scorer.n_units), wanted
         first = offsets(np.bincount(needed // scorer.n_units, minlength=len(self._starts)))
         units_of = Ragged(first, needed % scorer.n_units)
         graph = self._graph._replace(arcs=self._graph.arcs.copy())
@@ -85,8 +89,7 @@ class Aligner:
                 return None
             path = lattice.best_paths()
             durations = np.diff(path.times, append=len(frames))
-            misfit = (path.input_cost[0] - search.floor) / len(frames)
-            return Alignment(path.labels.values - 1, durations, misfit)
+            return Alignment(path.labels.values - 1, durations, path.input_cost[0] - search.floor)
 
         def align_shard(utterances: Sequence[int]) -> list[Alignment | None]:
             search = Search(graph, scorer.n_units)

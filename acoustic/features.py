@@ -12,6 +12,8 @@ FRAME_SHIFT, FRAME_LENGTH = 0.010, 0.025  # seconds
 N_BANDS, N_CEPSTRA = 23, 13
 N_FEATURES = 3 * N_CEPSTRA
 _PRE_EMPHASIS, _LIFTER, _LOWEST_FREQUENCY = 0.97, 22, 20
+DECIBEL = np.log(10) / 10 * np.sqrt(N_BANDS)  # in the units of cepstrum 0
+_SPEAKER_FRAMES = 300
 _BLOCK = 256  # frames: small enough to stay in the processor's cache
 
 
@@ -73,11 +75,8 @@ def is_loud(cepstra: Floats) -> np.ndarray:
         return np.zeros(0, bool)
     level = cepstra[:, 0]
     quiet, loud = np.sort(level)[[len(level) // 20, -1 - len(level) // 20]]
-    quiet = max(quiet, loud - _WIDEST_RANGE)
-    return level >= quiet + 0.4 * (loud - quiet)
-
-
-_WIDEST_RANGE = 50 * np.log(10) / 10 * np.sqrt(N_BANDS)  # 50 dB, in the units of cepstrum 0
+    quiet = max(quiet, loud - 50 * DECIBEL)  # digital silence is no guide to the noise
+    return level >= min(loud, quiet + 0.4 * (loud - quiet))
 
 
 def voice_totals(cepstra: Floats) -> Doubles:
@@ -86,11 +85,17 @@ def voice_totals(cepstra: Floats) -> Doubles:
     return np.append(loud.sum(axis=0, dtype=np.float64), len(loud))
 
 
-def normalised_features(cepstra: Floats, totals: Doubles) -> Floats:
-    """Subtract the mean that `voice_totals` gives, and append first and second derivatives."""
-    centred = cepstra - (totals[:-1] / max(totals[-1], 1)).astype(np.float32)
-    if len(centred) == 0:
+def normalised_features(cepstra: Floats, speaker: Doubles | None = None) -> Floats:
+    """Subtract the mean of the loud frames, and append first and second derivatives.
+
+    A short utterance has an unsteady mean, so it is drawn towards the `speaker`'s totals.
+    """
+    if len(cepstra) == 0:
         return np.empty((0, N_FEATURES), np.float32)
+    totals = voice_totals(cepstra)
+    if speaker is not None:
+        totals += speaker * min(1, _SPEAKER_FRAMES / speaker[-1])
+    centred = cepstra - (totals[:-1] / totals[-1]).astype(np.float32)
     slopes = _slopes(centred[np.arange(-4, len(centred) + 4).clip(0, len(centred) - 1)])
     return np.hstack([centred, slopes[2:-2], _slopes(slopes)])
 

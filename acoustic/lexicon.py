@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from acoustic.pronunciation import NOISE, SILENCE, Pronunciation, spell_out
-from fst.arrays import Ints, Ragged, are_offsets, offsets, owners, ranges, within
+from fst.arrays import Ints, Ragged, are_offsets, offsets, owners, ranges
 from fst.errors import InputError
 from fst.openfst import compose
 from fst.transducer import Builder, Transducer
@@ -43,11 +43,8 @@ class Lexicon:
         return [tuple(self.phones[placed // PLACES] for placed in row) for row in rows]
 
     def is_sound(self, n_words: int) -> bool:
-        first, placed = self.pronunciations
-        return (
-            are_offsets(self.first, n_words, len(first) - 1)
-            and are_offsets(first, len(first) - 1, len(placed))
-            and within(placed, 0, PLACES * len(self.phones))
+        return self.pronunciations.is_sound(PLACES * len(self.phones)) and are_offsets(
+            self.first, n_words, self.pronunciations.n_rows
         )
 
     def spell(self, grammar: Transducer, phrases: Ragged) -> Transducer:

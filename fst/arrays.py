@@ -48,8 +48,48 @@ class Ragged(NamedTuple):
         lengths = self.lengths[numbers]
         return Ragged(offsets(lengths), self.values[ranges(self.first[numbers], lengths)])
 
+    def hashes(self) -> NDArray[np.uint64]:
+        """Return 64 bits for each row, by which equal rows can be found."""
+        place = np.arange(len(self.values)) - np.repeat(self.first[:-1], self.lengths)
+        terms = mixed(self.values.astype(np.uint64) + (place.astype(np.uint64) + 1 << 32))
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms)])
+        return sums[self.first[1:]] - sums[self.first[:-1]]
 
-def offsets(lengths: NDArray[np.integer]) -> Ints:
+    def sums(self, values: NDArray) -> NDArray:
+        """Add up, for each row, the `values` that stand beside its elements."""
+        totals = np.zeros((len(values) + 1, *values.shape[1:]))
+        np.cumsum(values, axis=0, dtype=np.float64, out=totals[1:])
+        return totals[self.first[1:]] - totals[self.first[:-1]]
+
+    def where(self, kept: NDArray[np.bool_]) -> "Ragged":
+        """Return the rows with only the elements that are `kept`."""
+        return Ragged(offsets(kept)[self.first], self.values[kept])
+
+    def is_sound(self, n_values: int) -> bool:
+        """Say whether the rows are well formed, and hold numbers from `range(n_values)`."""
+        well_formed = len(self.first) and are_offsets(self.first, self.n_rows, len(self.values))
+        return bool(well_formed) and within(self.values, 0, n_values)
+
+
+def stack(parts: Sequence[Ragged]) -> Ragged:
+    """Return the rows of all `parts`, one part after another."""
+    lengths = np.concatenate([part.lengths for part in parts])
+    return Ragged(offsets(lengths), np.concatenate([part.values for part in parts]))
+
+
+def singles(values: NDArray[np.integer]) -> Ragged:
+    """Put each value in a row of its own."""
+    return Ragged(np.arange(len(values) + 1, dtype=np.int32), values.astype(np.int32))
+
+
+def mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Scramble bits one to one, as the SplitMix64 generator does."""
+    numbers = (numbers ^ numbers >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ numbers >> 27) * np.uint64(0x94D049BB133111EB)
+    return numbers ^ numbers >> 31
+
+
+def offsets(lengths: NDArray) -> Ints:
     """Return where each row starts, and then where the last one ends."""
     first = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=first[1:])

@@ -11,9 +11,9 @@ from fst.errors import InputError
 from fst.transducer import Transducer
 
 # An emitting arc reads one frame as `unit`. On an ε arc, `unit` is PLAIN, RETURN or a slot.
-ARC = np.dtype([("target", "u4"), ("unit", "i4"), ("label", "i4"), ("cost", "f4")], align=True)
+ARC = np.dtype([("target", "u4"), ("unit", "i4"), ("label", "i4"), ("cost", "f4")])
 PLAIN, RETURN = -1, -2
-SLOT = np.dtype([("start", "u4"), ("first_state", "u4"), ("n_states", "u4")], align=True)
+SLOT = np.dtype([("start", "u4"), ("first_state", "u4"), ("n_states", "u4")])
 
 
 class Graph(NamedTuple):
@@ -38,9 +38,11 @@ class Graph(NamedTuple):
         runs = np.diff(self.first)
         return np.repeat(np.arange(len(runs)) % 2 == 0, runs)
 
-    def is_sound(self, n_units: int, n_labels: int) -> bool:
+    def is_sound(self, n_units: int, n_symbols: int, n_marks: int = 0) -> bool:
         """Check every index that the search follows blindly."""
-        if not are_offsets(self.first, 2 * self.n_states, len(self.arcs)):
+        if (self.arcs.dtype, self.slots.dtype) != (ARC, SLOT) or not are_offsets(
+            self.first, 2 * self.n_states, len(self.arcs)
+        ):
             return False
         emitting, unit = self.emitting, self.arcs["unit"]
         slot_ends = self.slots["first_state"].astype(np.int64) + self.slots["n_states"]
@@ -48,7 +50,7 @@ class Graph(NamedTuple):
             self.start.shape == (1,)
             and within(self.start, 0, self.n_states)
             and within(self.arcs["target"], 0, self.n_states)
-            and within(self.arcs["label"], -n_labels - 2, n_labels + 1)
+            and within(self.arcs["label"], -n_marks, n_symbols + 1)
             and within(unit[emitting], 0, n_units)
             and within(unit[~emitting], RETURN if len(self.slots) else PLAIN, len(self.slots))
             and within(self.slots["start"], 0, self.n_states)

@@ -1,12 +1,13 @@
 """What every search returns, and the best distinct paths through it."""
 
 import heapq
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Doubles, Ints, Ragged
+from fst.arrays import Doubles, Floats, Ints, Ragged, offsets
 from fst.kernels import kernel
 
 # A label above 0 is symbol `label - 1`, and one below 0 marks a moment. `time` is the frame or
@@ -44,6 +45,33 @@ class Lattice(NamedTuple):
         """
         first, labels, times, cost, input_cost = _best_paths(*self, n, *spellings, n_tapes)
         return Paths(Ragged(first, labels), times, cost, input_cost)
+
+    def reweighted(self, input_factor: float, symbol_costs: Floats) -> "Lattice":
+        """Return the lattice with its input costs scaled, and more cost on each symbol."""
+        edges = self.edges.copy()
+        edges["cost"] += (input_factor - 1) * edges["input_cost"]
+        edges["cost"] += np.where(edges["label"] > 0, symbol_costs[edges["label"].clip(1) - 1], 0)
+        edges["input_cost"] *= input_factor
+        return Lattice(self.first, edges)
+
+
+def one_path(labels: Sequence[int] | Ints, start_time: int = 0) -> Lattice:
+    """Return the lattice that writes `labels`, one at each step of time, at no cost."""
+    edges = np.zeros(len(labels), EDGE)
+    edges["source"], edges["label"] = np.arange(len(labels)), labels
+    edges["time"] = edges["source"] + start_time
+    return Lattice(np.arange(-1, len(labels) + 1, dtype=np.int32).clip(0), edges)
+
+
+def concatenate(lattices: Sequence[Lattice], start_times: Sequence[int]) -> Lattice:
+    """Join lattices end to start, each moved to its own time."""
+    sizes = np.array([len(lattice.edges) for lattice in lattices])
+    nodes = offsets(np.array([len(lattice.first) - 2 for lattice in lattices]))
+    edges = np.concatenate([lattice.edges for lattice in lattices], dtype=EDGE)
+    edges["source"] += np.repeat(nodes[:-1], sizes)
+    edges["time"] += np.repeat(np.array(start_times, np.int32), sizes)
+    fan_in = np.concatenate([[0], *(np.diff(lattice.first[1:]) for lattice in lattices)])
+    return Lattice(offsets(fan_in), edges)
 
 
 @kernel

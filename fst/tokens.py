@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fst.arrays import Floats
 from fst.graph import PLAIN, RETURN, Graph
 from fst.kernels import kernel
-from fst.trace import Trace, merge, write
+from fst.trace import Trace, Way, merge, write
 
 TOKEN = np.dtype(
     [
@@ -62,23 +62,23 @@ def _arrive(
     stamp: int,
     state: int,
     instance: int,
-    path: tuple[int, float, float],
+    way: Way,
     label: int,
     time: int,
     lattice_beam: float,
 ) -> tuple[int, int, int]:
     """Bring a path to a state. Return the counts of tokens and records, and the token changed."""
-    record, cost, input_cost = path
+    record, cost, input_cost = way
     key = uint32(state + space.instances[instance].shift)
     at = np.int64(space.token_at[key]) - stamp
     if at >= 0 and cost - tokens[uint32(at)].cost >= lattice_beam:
         return n_tokens, n_records, n_tokens
     if label:
-        record = write(space.trace, n_records, record, label, time, cost, input_cost)
+        record = write(space.trace, n_records, way, label, time)
         n_records += 1
     if at >= 0:
         token = tokens[uint32(at)]
-        n_records = merge(space.trace, n_records, token, record, cost, input_cost, lattice_beam)
+        n_records = merge(space.trace, n_records, token, (record, cost, input_cost), lattice_beam)
         token.fresh = True
         return n_tokens, n_records, at
     space.token_at[key] = stamp + n_tokens
@@ -162,10 +162,10 @@ def _emit(
                     break
                 continue
             cutoff = min(cutoff, cost + beam)
-            path = token.record, cost, token.input_cost + heard
+            way = token.record, cost, token.input_cost + heard
             n_tokens, n_records, _ = _arrive(
                 space, after, n_tokens, n_records, stamp,
-                arc.target, token.instance, path, arc.label, time, lattice_beam,
+                arc.target, token.instance, way, arc.label, time, lattice_beam,
             )  # fmt: skip
     counts.pruned |= pruned
     return n_tokens, n_records, cutoff
@@ -231,10 +231,10 @@ def _follow_epsilons(
                     state = graph.slots[arc.unit].start
                     if instance == 0:
                         continue
-                path = token.record, cost, token.input_cost
+                way = token.record, cost, token.input_cost
                 n_tokens, n_records, changed = _arrive(
                     space, tokens, n_tokens, n_records, stamp,
-                    state, instance, path, arc.label, time, lattice_beam,
+                    state, instance, way, arc.label, time, lattice_beam,
                 )  # fmt: skip
                 if changed < at:
                     again = min(again, changed)
@@ -297,9 +297,8 @@ def finish(graph: Graph, space: Workspace, lattice_beam: float) -> int:
     for token in space.tokens[counts.time & 1][: counts.n_tokens]:
         cost = token.cost + graph.final[token.state]
         if cost < _INFINITY:
-            n_records = merge(
-                space.trace, n_records, end, token.record, cost, token.input_cost, lattice_beam
-            )
+            way = token.record, cost, token.input_cost
+            n_records = merge(space.trace, n_records, end, way, lattice_beam)
     if end.cost == _INFINITY:
         return -1
-    return write(space.trace, n_records, end.record, 0, counts.time, end.cost, end.input_cost)
+    return write(space.trace, n_records, (end.record, end.cost, end.input_cost), 0, counts.time)

@@ -4,6 +4,8 @@ A record is made only where a path writes a label, or where two paths merge and 
 enough to keep. Records point backwards only, so their order is topological. Record 0 is the start.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,7 @@ from fst.kernels import kernel
 from fst.lattice import EDGE, Lattice
 
 Trace = NDArray[np.void]
+Way = tuple[int, float, float]  # a path so far: its last record, its cost, its input cost
 
 # Costs are totals since the start; `input_cost` is the part that the sound or input lattice gave.
 RECORD = np.dtype(
@@ -36,37 +39,28 @@ def new_trace(size: int) -> Trace:
 
 
 @kernel(inline=True, allocates=False)
-def write(
-    trace: Trace, at: int, previous: int, label: int, time: int, cost: float, input_cost: float
-) -> int:
+def write(trace: Trace, at: int, way: Way, label: int, time: int) -> int:
     """Write record `at`. Past the end, the last one is overwritten; the caller must then redo."""
     at = min(at, len(trace) - 1)
     record = trace[np.uint32(at)]
-    record.previous, record.label, record.time, record.rival = previous, label, time, NO_RIVAL
-    record.cost, record.input_cost = cost, input_cost
+    record.previous, record.cost, record.input_cost = way
+    record.label, record.time, record.rival = label, time, NO_RIVAL
     return at
 
 
 @kernel(inline=True, allocates=False)
-def merge(
-    trace: Trace,
-    n_records: int,
-    holder: np.record,
-    previous: int,
-    cost: float,
-    input_cost: float,
-    lattice_beam: float,
-) -> int:
+def merge(trace: Trace, n_records: int, holder: Any, way: Way, lattice_beam: float) -> int:
     """Let a path meet `holder`, which keeps the better of the two. Return the count of records.
 
     `holder` is any record with the fields `record`, `cost` and `input_cost`.
     """
+    previous, cost, input_cost = way
     if cost < holder.cost:
         previous, holder.record = holder.record, previous
         cost, holder.cost = holder.cost, cost
         input_cost, holder.input_cost = holder.input_cost, input_cost
     if cost - holder.cost < lattice_beam and previous != holder.record:
-        at = write(trace, n_records, holder.record, 0, 0, holder.cost, holder.input_cost)
+        at = write(trace, n_records, (holder.record, holder.cost, holder.input_cost), 0, 0)
         record = trace[np.uint32(at)]
         record.rival, record.rival_cost, record.rival_input_cost = previous, cost, input_cost
         holder.record = at

@@ -1,3 +1,54 @@
-"""Speech translation."""
+"""Speech translation in one pass with stochastic finite-state transducers.
+
+Names are imported when they are first used, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from corpora import recipes as recipes
+    from corpora.corpus import Corpus as Corpus
+    from corpora.reading import read_corpus as read_corpus
+    from corpora.tables import write_table as write_table
+    from fst.errors import GiatiError as GiatiError
+    from fst.errors import InputError as InputError
+    from fst.errors import ModelError as ModelError
+    from fst.errors import SetupError as SetupError
+    from giati.demonstration import demo as demo
+    from giati.inference.word_links import align_words as align_words
+    from giati.model import Model as Model
+    from giati.model import load as load
+    from giati.results import Result as Result
+    from giati.scoring import score as score
+    from giati.scoring import score_files as score_files
+    from giati.training import train as train
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "corpora.corpus": ["Corpus"],
+    "corpora.reading": ["read_corpus"],
+    "corpora.recipes": ["recipes"],
+    "corpora.tables": ["write_table"],
+    "fst.errors": ["GiatiError", "InputError", "ModelError", "SetupError"],
+    "giati.demonstration": ["demo"],
+    "giati.inference.word_links": ["align_words"],
+    "giati.model": ["Model", "load"],
+    "giati.results": ["Result"],
+    "giati.scoring": ["score", "score_files"],
+    "giati.training": ["train"],
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            module = import_module(home)
+            return module if name == "recipes" else getattr(module, name)
+    raise AttributeError(f"module 'giati' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,116 @@
+"""Decode utterances of any kind, one by one or in parallel."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from acoustic.features import N_CEPSTRA, N_FEATURES, normalised_features
+from acoustic.pauses import pieces
+from corpora.corpus import Utterance
+from fst.arrays import Doubles, Floats
+from fst.errors import InputError
+from fst.lattice import concatenate
+from fst.search import Beams
+from fst.workers import Workers
+from giati.hearing import hear, speaker_totals
+from giati.network import SPEECH_BEAMS, Listener
+from giati.results import Result
+from giati.settings import DecodeSettings
+from giati.translator import TEXT_BEAMS, Translator
+
+_LATTICE_BEAM = 6.0
+
+
+@dataclass(frozen=True)
+class Decoder:
+    translator: Translator
+    listener: Listener | None
+    settings: DecodeSettings
+
+    def decode_all(self, utterances: Iterable[Utterance], workers: Workers) -> Iterator[Result]:
+        """Yield a result for each utterance, in order. Unusable sound gives one with an `error`."""
+        for is_named, run in groupby(utterances, lambda u: bool(u.speaker) and not _is_text(u)):
+            if is_named:  # a speaker's mean needs all that they say
+                named = list(run)
+                heard = list(workers.map(self._sound, named, "Reading audio"))
+                usable = [at for at, rows in enumerate(heard) if _are_cepstra(rows)]
+                totals = speaker_totals([named[at].speaker for at in usable], [heard[at] for at in usable])
+                speaker = dict(zip(usable, totals, strict=True))
+                jobs = [(u, heard[at], speaker.get(at)) for at, u in enumerate(named)]
+                yield from workers.map(lambda job: self._spoken(*job), jobs, "Decoding")
+            else:
+                yield from workers.map(self._alone, run, "Decoding")
+
+    def text(self, id: str, text: str) -> Result:
+        if not self.translator.target_sides:
+            raise InputError("this model is a recogniser, with no target; give it sound, not text")
+        return self.translator.translate(id, text, self._beams(TEXT_BEAMS), self.settings.nbest)
+
+    def matrix(self, id: str, place: str, rows: Floats, speaker: Doubles | None = None) -> Result:
+        """Decode cepstra, finished features, or the log-likelihoods of the model's units."""
+        listener, beams = self.hearing, self._beams(SPEECH_BEAMS)
+        scorer, width = listener.scorer, rows.shape[1]
+        if len(rows) and width not in (N_CEPSTRA, N_FEATURES, scorer.n_units):
+            raise InputError(
+                f"{place}: the matrix has {width} columns; give {N_CEPSTRA} cepstra, "
+                f"{N_FEATURES} features, or the log-likelihoods of {scorer.n_units} units"
+            )
+        if not np.isfinite(rows).all():
+            raise InputError(f"{place}: some values are NaN or infinite; compute them again")
+
+        def search(frames: Floats):
+            if width == N_CEPSTRA:
+                frames = normalised_features(frames, speaker)
+            if frames.shape[1] == N_FEATURES:
+                return listener.search(lambda: scorer.costs(frames), len(frames), beams)
+            return listener.search(lambda: [-frames], len(frames), beams)
+
+        spans = pieces(rows) if width == N_CEPSTRA else [slice(0, len(rows))]
+        lattices = [lattice for span in spans if (lattice := search(rows[span]))]
+        if not len(rows) or not spans or len(lattices) < len(spans):
+            raise InputError(f"{place}: no speech was found; check that it is the right recording")
+        lattice = concatenate(lattices, [span.start for span in spans])
+        nbest = self.settings.nbest
+        return self.translator.result(id, lattice, nbest, frame_shift=scorer.frame_shift)
+
+    @property
+    def hearing(self) -> Listener:
+        if self.listener is None:
+            raise InputError("this model was trained without audio; give it text, not sound")
+        return self.listener
+
+    def _alone(self, utterance: Utterance) -> Result:
+        if _is_text(utterance):
+            return self.text(utterance.id, utterance.source)
+        return self._spoken(utterance, self._sound(utterance), None)
+
+    def _sound(self, utterance: Utterance) -> Floats | InputError:
+        rate = self.hearing.scorer.sample_rate
+        return hear(utterance, rate) if utterance.matrix is None else utterance.matrix
+
+    def _spoken(
+        self, utterance: Utterance, rows: Floats | InputError, speaker: Doubles | None
+    ) -> Result:
+        try:
+            if isinstance(rows, InputError):
+                raise rows
+            return self.matrix(utterance.id, utterance.place, rows, speaker)
+        except InputError as error:
+            empty = {side.language: "" for side in self.translator.target_sides}
+            return Result(utterance.id, "", empty, None, (), error=str(error))
+
+    def _beams(self, defaults: Beams) -> Beams:
+        if self.settings.nbest > 1:
+            defaults = replace(defaults, lattice_beam=_LATTICE_BEAM)
+        chosen = {name: getattr(self.settings, name) for name in vars(defaults)}
+        return replace(defaults, **{k: value for k, value in chosen.items() if value is not None})
+
+
+def _is_text(utterance: Utterance) -> bool:
+    return utterance.audio is None and utterance.matrix is None
+
+
+def _are_cepstra(rows: Floats | InputError) -> bool:
+    return isinstance(rows, np.ndarray) and rows.shape[1] == N_CEPSTRA and np.isfinite(rows).all()

@@ -1,0 +1,49 @@
+"""From recordings to cepstra, and the statistics of the speakers who are named."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from acoustic.context import N_STATES
+from acoustic.features import cepstra, voice_totals
+from corpora.audio import read_blocks
+from corpora.corpus import Utterance
+from fst.arrays import Doubles, Floats
+from fst.errors import InputError
+
+
+def cepstra_of(blocks: Iterable[Floats], rate: int, name: str) -> Floats:
+    """Return the cepstra of these samples, unless they cannot hold a word."""
+    has_sound = False
+
+    def watched() -> Iterator[Floats]:
+        nonlocal has_sound
+        for block in blocks:
+            has_sound = has_sound or bool(abs(block).max(initial=0) > 2**-15)
+            yield block
+
+    rows = cepstra(watched(), rate)
+    if len(rows) < N_STATES:
+        raise InputError(f"{name}: the sound is too short to hold a word; it needs 45 ms or more")
+    if not has_sound:
+        raise InputError(f"{name}: the sound is digital silence; check the recording or --channel")
+    return rows
+
+
+def hear(utterance: Utterance, rate: int) -> Floats | InputError:
+    """Return the cepstra of an utterance's audio, or why there are none."""
+    assert utterance.audio is not None
+    try:
+        name = str(utterance.audio.path or utterance.place)
+        return cepstra_of(read_blocks(utterance.audio, rate), rate, name)
+    except InputError as error:
+        return error
+
+
+def speaker_totals(speakers: Sequence[str | None], heard: Sequence[Floats]) -> list[Doubles | None]:
+    """Return, for each utterance whose speaker is named, the totals of all that they say."""
+    totals: dict[str, list[Doubles]] = defaultdict(list)
+    for speaker, rows in zip(speakers, heard, strict=True):
+        if speaker:
+            totals[speaker].append(voice_totals(rows))
+    summed = {speaker: sum(parts[1:], parts[0]) for speaker, parts in totals.items()}
+    return [summed.get(speaker or "") for speaker in speakers]

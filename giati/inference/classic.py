@@ -1,0 +1,112 @@
+"""Classic GIATI: symbols, an n-gram over them, and a few features of each symbol."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fst.arrays import Doubles, Ragged, singles, stack
+from fst.lattice import Paths, one_path
+from fst.ngram import Ngram
+from fst.smoothing import estimate
+from giati.inference.segmentation import segment
+from giati.inference.word_links import NOTHING, Aligned, LexicalTable
+from giati.machines.machine import Machine, classic_machine
+from giati.machines.phrases import COPY, UNKNOWN, Phrases, stack_phrases
+from giati.machines.search import search_words
+from giati.settings import TrainSettings
+from giati.translator import TEXT_BEAMS
+
+K = lambda name, default: float(os.environ.get(name, default))  # noqa
+
+# The features of a symbol, with their weights before tuning. The n-gram's weight is 1.
+SOURCE_FEATURES = {"source words": 0.0, "symbols": 0.0, "unseen": 0.0, "source rarity": 0.0}
+TARGET_FEATURES = {"words": -0.5, "given source": 0.1, "explains source": 0.2}
+
+
+@dataclass(frozen=True)
+class Classic:
+    phrases: Phrases
+    joint: Ngram
+    features: Doubles  # a row for each symbol
+
+    def machine(self, weights: Doubles) -> Machine:
+        return classic_machine(self.phrases, self.joint, self.features @ weights)
+
+    def path_features(self, paths: Paths, weights: Doubles) -> tuple[Ragged, Doubles]:
+        """Return each path's symbols, and its cost under the n-gram followed by its features."""
+        labels = paths.labels.where(paths.labels.values > 0)
+        symbols = labels._replace(values=labels.values - 1)
+        features = symbols.sums(self.features[symbols.values])
+        joint = paths.cost - paths.input_cost - features @ weights
+        return symbols, np.column_stack([joint, features])
+
+
+def default_weights(languages: Sequence[str]) -> dict[str, float]:
+    return SOURCE_FEATURES | {
+        f"{language} {name}": weight / len(languages)
+        for language in languages
+        for name, weight in TARGET_FEATURES.items()
+    }
+
+
+def infer(
+    source: Ragged,
+    targets: Sequence[Aligned],
+    untranslated: Ragged,
+    order: int,
+    settings: TrainSettings,
+    lean_forward: bool,
+) -> Classic:
+    """Infer a transducer from sentence pairs, and from source sentences that stand alone."""
+    seen, first = segment(source, targets, settings.segmentation == "phrase", lean_forward)
+    tables = [LexicalTable(pairs) for pairs in targets]
+    unknown = _passing_through(np.array([UNKNOWN]), len(targets))
+    inner = np.setdiff1d(source.values, seen.source.values[seen.source.first[:-1]][seen.source.lengths == 1])
+    glosses = [singles(table.best_translations(inner)) for table in tables]
+    lexical = Phrases.of(singles(inner), [words.where(words.values != NOTHING) for words in glosses])
+    copied = _passing_through(np.setdiff1d(untranslated.values, source.values), len(targets))
+    phrases, symbol = stack_phrases([unknown, seen, lexical, copied]).distinct()
+
+    def estimated(sentences: Ragged) -> Classic:
+        joint = estimate(sentences, phrases.n_phrases, order, settings.smoothing, settings.prune)
+        return Classic(phrases, joint, _features(phrases, sentences, tables))
+
+    sentences = Ragged(first, symbol[1 : 1 + seen.n_phrases])
+    classic = estimated(sentences)
+    if untranslated.n_rows:  # they count as this first transducer would translate them
+        weights = default_weights([str(number) for number in range(len(targets))])
+        machine = classic.machine(np.array(list(weights.values())))
+        classic = estimated(stack([sentences, _best_symbols(machine, untranslated)]))
+    return classic
+
+
+def from_ngram(joint: Ngram, words: Sequence[int]) -> Classic:
+    """Make a recogniser of an n-gram whose word `w` is source word `words[w]`; 0 is UNKNOWN."""
+    phrases = Phrases.of(singles(np.array(words)), [])
+    return Classic(phrases, joint, _features(phrases, Ragged.of([]), []))
+
+
+def _passing_through(words: np.ndarray, n_targets: int) -> Phrases:
+    return Phrases.of(singles(words), [singles(np.full(len(words), COPY))] * n_targets)
+
+
+def _best_symbols(machine: Machine, sentences: Ragged) -> Ragged:
+    lattices = (search_words(machine, one_path(np.add(row, 1)), TEXT_BEAMS) for row in sentences.rows())
+    return Ragged.of(lattice.best_paths().labels.values - 1 for lattice in lattices if lattice)
+
+
+def _features(phrases: Phrases, sentences: Ragged, tables: Sequence[LexicalTable]) -> Doubles:
+    source, count = phrases.source, np.bincount(sentences.values, minlength=phrases.n_phrases)
+    _, same_source = np.unique(source.hashes(), return_inverse=True)
+    source_count = np.bincount(same_source, count)[same_source]
+    word_count = np.bincount(source.values, np.repeat(count, source.lengths))[source.values]
+    rarity = -np.log((count + 0.5) / (source_count + 0.5))
+    if K("RAR", 0) == 1:
+        rarity = source.sums(-np.log(word_count + 0.5))
+    columns = [source.lengths, np.ones(len(count)), count == 0, rarity]
+    for number, table in enumerate(tables):
+        target = phrases.target(number)
+        columns += [target.lengths, *table.costs(source, target)]
+    return np.column_stack(columns).astype(np.float64)

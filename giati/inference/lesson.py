@@ -1,0 +1,82 @@
+"""A corpus made ready to learn from: numbered, sorted into its uses, and word-aligned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpora.corpus import Corpus, Utterance
+from fst.arrays import Ragged
+from fst.errors import InputError
+from giati.conventions import SourceSide
+from giati.inference.bitext import Bitext, number_corpus
+from giati.inference.development import FEWEST_TO_TUNE, hold_out, same_source
+from giati.report import Report
+
+LONGEST_SENTENCE = 400  # words
+_MOST_TEXT, _MOST_SPEECH = 1000, 500  # sentences to hold out
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Rows are numbered through the corpus, and on through any development corpus."""
+
+    utterances: Sequence[Utterance]
+    bitext: Bitext
+    pairs: NDArray  # the corpus's rows that have words on every side
+    untranslated: NDArray  # its transcripts that lack a translation
+    spoken: NDArray  # rows of either corpus that have audio and a transcript
+    development: NDArray  # the rows to tune on; none if there are too few
+    n_training: int
+
+    def rows(self, for_tuning: bool) -> NDArray:
+        """Return the rows to learn from, which while tuning lack the development sentences."""
+        rows = np.union1d(self.pairs, self.untranslated)
+        return rows[~same_source(self.bitext.source, rows, self.development)] if for_tuning else rows
+
+    def source(self, rows: NDArray) -> Ragged:
+        return self.bitext.source.take(rows)
+
+
+def prepare(
+    corpus: Corpus,
+    dev: Corpus | None,
+    side: SourceSide,
+    more_words: Sequence[str],
+    seed: int,
+    report: Report,
+) -> Lesson:
+    utterances = [*corpus, *(dev or ())]
+    bitext = number_corpus(utterances, side, corpus.targets, more_words)
+    lengths, rows = bitext.lengths, np.arange(len(utterances))
+    has_audio = np.array([utterance.audio is not None for utterance in utterances], bool)
+    is_training, is_short = rows < len(corpus), (lengths <= LONGEST_SENTENCE).all(axis=0)
+    is_pair, is_spoken = is_short & lengths.all(axis=0), is_short & (lengths[0] > 0) & has_audio
+
+    for notice, concerned in {
+        f"Sentences of over {LONGEST_SENTENCE} words are left out": ~is_short,
+        "Pairs with an empty side are left out": is_short & ~is_pair & ~is_spoken,
+        "Recordings that lack a translation train only the source side": is_spoken & ~is_pair,
+    }.items():
+        report.utterances(notice, [utterances[row] for row in rows[concerned & is_training]])
+    pairs = rows[is_training & is_pair]
+    if not len(pairs):
+        sides = " and ".join([corpus.source, *corpus.targets])
+        raise InputError(f"no sentence of the corpus has words in {sides}; check its files")
+
+    # A speech model is tuned on speech. Development lines give way to training, never the reverse.
+    is_useful = is_pair & has_audio if side.spoken else is_pair
+    given = rows[~is_training & is_useful]
+    repeated = same_source(bitext.source, given, rows[is_training])
+    notice = "Development sentences that are also in training are not tuned on"
+    report.utterances(notice, [utterances[row] for row in given[repeated]])
+    given, most = given[~repeated], _MOST_SPEECH if side.spoken else _MOST_TEXT
+    held_out = hold_out(bitext.source, rows[is_training & is_useful], given, most, seed)
+    development = np.concatenate([held_out, given])
+    if len(development) < FEWEST_TO_TUNE:
+        report.say("The corpus is too small to tune on, so the model has default weights")
+        development = development[:0]
+    spoken = rows[is_spoken & (is_training | np.isin(rows, development)) & side.spoken]
+    untranslated = rows[is_training & is_spoken & ~is_pair]
+    return Lesson(utterances, bitext, pairs, untranslated, spoken, development, len(corpus))

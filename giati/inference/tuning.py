@@ -1,0 +1,84 @@
+"""Weights that minimise the expected loss over n-best lists (Smith and Eisner 2006)."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fst.arrays import Doubles, offsets, owners
+from giati.inference.matches import WIDTH, log_bleu
+
+K = lambda name, default: float(os.environ.get(name, default))  # noqa
+
+
+class Candidates(NamedTuple):
+    """Outputs for one sentence. A cost is `features @ weights`.
+
+    A row of `statistics` holds BLEU's for each target, then the errors in the transcript.
+    """
+
+    features: Doubles
+    statistics: Doubles
+
+
+def tune(
+    propose: Callable[[Doubles], Sequence[Candidates]], weights: Doubles, rounds: int
+) -> Doubles:
+    """Alternate between proposing candidates and fitting weights to all that were proposed.
+
+    The first weight keeps its value, since beams are measured in it.
+    """
+    pools: list[Candidates] = []
+    prior = weights
+    for _ in range(rounds):
+        proposed = propose(weights)
+        pools = [_merged(*pair) for pair in zip(pools or proposed, proposed, strict=True)]
+        fitted = _fit(pools, weights, prior)
+        weights = fitted * (prior[0] / fitted[0])
+    return weights
+
+
+def loss(totals: Doubles) -> tuple[float, Doubles]:
+    """Weigh relative gains alike: in the mean BLEU of the targets, and in the transcript's errors."""
+    targets = [log_bleu(row) for row in totals[:-1].reshape(-1, WIDTH)]
+    errors = totals[-1] + 10
+    value = np.log(errors) - sum(bleu for bleu, _ in targets) / max(1, len(targets))
+    return value, np.concatenate([*(-slope / len(targets) for _, slope in targets), [1 / errors]])
+
+
+def _merged(old: Candidates, new: Candidates) -> Candidates:
+    features, statistics = np.vstack([old[0], new[0]]), np.vstack([old[1], new[1]])
+    keys = np.hstack([features.round(2), statistics])
+    _, kept = np.unique(keys @ np.sqrt(np.arange(2.5, keys.shape[1] + 2.5)), return_index=True)
+    return Candidates(features[kept], statistics[kept])
+
+
+def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles) -> Doubles:
+    from scipy.optimize import minimize
+
+    first = offsets(np.array([len(pool.features) for pool in pools]))
+    sentence, starts = owners(first), first[:-1]
+    # Only differences within a sentence count, and in units of their spread all features are alike.
+    features = np.vstack([pool.features - pool.features.mean(axis=0) for pool in pools])
+    statistics = np.vstack([pool.statistics for pool in pools])
+    spread = np.maximum(features.std(axis=0), 0.05)
+    features /= spread
+    direction = prior * spread / np.linalg.norm(prior * spread)
+    pull, softness = K("PULL", 0.3) / len(pools), K("SOFT", 0.03) / len(pools)
+
+    def objective(weights: Doubles) -> tuple[float, Doubles]:
+        costs = features @ weights
+        shares = np.exp(np.minimum.reduceat(costs, starts)[sentence] - costs)
+        shares /= np.add.reduceat(shares, starts)[sentence]
+        value, slope = loss(shares @ statistics)
+        harm = shares * (statistics @ slope)
+        gradient = (shares * np.add.reduceat(harm, starts)[sentence] - harm) @ features
+        # A small set should not move the weights far, nor make the distribution very sharp.
+        astray = weights - (weights @ direction) * direction
+        value += pull * astray @ astray / 2 + softness * weights @ weights / 2
+        return value, gradient + pull * astray + softness * weights
+
+    least = [(0.05 * start[0] * spread[0], None)] + [(None, None)] * (len(start) - 1)
+    options = {"maxiter": 60, "ftol": 1e-6, "gtol": 1e-7}
+    return minimize(objective, start * spread, jac=True, bounds=least, options=options).x / spread

@@ -1,0 +1,107 @@
+"""Which words translate which: the links of a corpus, and what they say about each word."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fst.arrays import Doubles, Ragged, owners, ranges
+from fst.workers import Workers
+from giati.alignment.aligner import align, prefix_stems
+from giati.alignment.links import Links
+from giati.alignment.pharaoh import read_pharaoh
+from giati.inference.bitext import Bitext
+
+NOTHING = 0  # the partner of an unlinked word
+_UNSEEN = 1e-5
+
+
+class Aligned(NamedTuple):
+    """Sentence pairs and their links."""
+
+    source: Ragged
+    target: Ragged
+    links: Links
+
+    def take(self, rows: NDArray) -> "Aligned":
+        return Aligned(self.source.take(rows), self.target.take(rows), self.links.take(rows))
+
+    def ends(self) -> tuple[NDArray, NDArray]:
+        """Return each link's place in `source.values`, and in `target.values`."""
+        pair = owners(self.links.first)
+        source, target = self.source.first[pair], self.target.first[pair]
+        return source + self.links.source, target + self.links.target
+
+
+def link_words(
+    bitext: Bitext, rows: NDArray, target: int, seed: int, workers: Workers
+) -> Aligned:
+    source, translations = bitext.source.take(rows), bitext.targets[target].take(rows)
+    links = align(
+        source,
+        translations,
+        seed=seed,
+        workers=workers,
+        source_stems=prefix_stems(bitext.source_words),
+        target_stems=prefix_stems(bitext.target_words[target]),
+    )
+    return Aligned(source, translations, links)
+
+
+def read_links(bitext: Bitext, n_rows: int, target: int, path: Path, encoding: str) -> Aligned:
+    """Take the links of the first `n_rows` rows from a Pharaoh file."""
+    rows = np.arange(n_rows)
+    source, translations = bitext.source.take(rows), bitext.targets[target].take(rows)
+    links = read_pharaoh(path, source.lengths, translations.lengths, encoding)
+    return Aligned(source, translations, links)
+
+
+class LexicalTable:
+    """How often each pair of words is linked, and how often each word is not linked at all."""
+
+    def __init__(self, pairs: Aligned) -> None:
+        sources, targets = pairs.source.values, pairs.target.values
+        source_ends, target_ends = pairs.ends()
+        codes = np.concatenate(
+            [
+                _codes(sources[source_ends], targets[target_ends]),
+                _codes(np.delete(sources, source_ends), NOTHING),
+                _codes(NOTHING, np.delete(targets, target_ends)),
+            ]
+        )
+        self._codes, self.count = np.unique(codes, return_counts=True)
+        self.source, self.target = np.divmod(self._codes, 1 << 32)
+        self._forward = self.count / np.bincount(self.source, self.count)[self.source]
+        self._backward = self.count / np.bincount(self.target, self.count)[self.target]
+
+    def best_translations(self, words: NDArray) -> NDArray:
+        """Return the word that each of `words` is most often linked to, which may be NOTHING."""
+        order = np.lexsort((self.target == NOTHING, -self.count * self._backward**0.5, self.source))
+        return self.target[order[np.searchsorted(self.source, words)]]
+
+    def costs(self, source: Ragged, target: Ragged) -> tuple[Doubles, Doubles]:
+        """Return the cost of each phrase's target given its source, and the reverse.
+
+        Each word is explained by the word on the other side that explains it best, or by none.
+        """
+        return self._explain(target, source, True), self._explain(source, target, False)
+
+    def _explain(self, words: Ragged, given: Ragged, forward: bool) -> Doubles:
+        def probability(word: NDArray, other: NDArray | int) -> Doubles:
+            codes = _codes(other, word) if forward else _codes(word, other)
+            at = np.searchsorted(self._codes, codes).clip(max=len(self._codes) - 1)
+            table = self._forward if forward else self._backward
+            return np.where(self._codes[at] == codes, table[at], _UNSEEN)
+
+        phrase = owners(words.first)
+        sizes = given.lengths[phrase]
+        word = np.repeat(np.arange(len(phrase)), sizes)
+        others = given.values[ranges(given.first[phrase], sizes)]
+        best = probability(words.values, NOTHING)
+        np.maximum.at(best, word, probability(words.values[word], others))
+        return words.sums(-np.log(best))
+
+
+def _codes(source: NDArray | int, target: NDArray | int) -> NDArray[np.int64]:
+    return np.asarray(source, np.int64) << 32 | target

@@ -1,0 +1,127 @@
+"""Bilingual phrases as side tables of word numbers, and the trie that finds them in a sentence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fst.arrays import Ints, Ragged, are_offsets, mixed, offsets, stack, within
+from fst.kernels import kernel
+
+UNKNOWN = 0  # as a source word, any that the model lacks
+COPY = 0  # as a target word, the source word itself
+
+
+class Phrases(NamedTuple):
+    """Phrase `p` reads `source.row(p)`, and writes row `p * n_targets + t` of `targets`."""
+
+    source: Ragged
+    targets: Ragged
+
+    @staticmethod
+    def of(source: Ragged, targets: Sequence[Ragged]) -> "Phrases":
+        return Phrases(source, interleave(targets))
+
+    @property
+    def n_phrases(self) -> int:
+        return self.source.n_rows
+
+    @property
+    def n_targets(self) -> int:
+        return self.targets.n_rows // max(1, self.n_phrases)
+
+    def target(self, number: int) -> Ragged:
+        return self.targets.take(np.arange(number, self.targets.n_rows, self.n_targets))
+
+    def tapes(self) -> tuple[Ragged, int]:
+        """Return the source and the targets together, as `Lattice.best_paths` takes them."""
+        sides = [self.source, *map(self.target, range(self.n_targets))]
+        return interleave(sides), len(sides)
+
+    def take(self, numbers: NDArray[np.integer]) -> "Phrases":
+        rows = numbers[:, None] * self.n_targets + np.arange(self.n_targets)
+        return Phrases(self.source.take(numbers), self.targets.take(rows.ravel()))
+
+    def distinct(self) -> tuple["Phrases", Ints]:
+        """Return each phrase once, in order of first appearance, and the new number of each."""
+        keys = self.source.hashes()
+        for hashes in self.targets.hashes().reshape(self.n_phrases, self.n_targets).T:
+            keys = mixed(keys) + hashes
+        _, examples, kind = np.unique(keys, return_index=True, return_inverse=True)
+        order = np.argsort(examples)
+        return self.take(examples[order]), np.argsort(order).astype(np.int32)[kind]
+
+    def is_sound(self, n_source_words: int, n_target_words: Sequence[int]) -> bool:
+        return bool(
+            self.source.is_sound(n_source_words)
+            and self.source.lengths.all()
+            and self.targets.is_sound(max(n_target_words, default=0))
+            and self.targets.n_rows == self.n_phrases * len(n_target_words)
+            and (
+                len(n_target_words) < 2
+                or all(self.target(t).is_sound(n) for t, n in enumerate(n_target_words))
+            )
+        )
+
+
+def stack_phrases(parts: Sequence[Phrases]) -> Phrases:
+    return Phrases(stack([part.source for part in parts]), stack([part.targets for part in parts]))
+
+
+def interleave(tapes: Sequence[Ragged]) -> Ragged:
+    """Return row 0 of every tape, then row 1 of every tape, and so on."""
+    if not tapes:
+        return Ragged.of([])
+    rows = stack(tapes)
+    return rows.take(np.arange(rows.n_rows).reshape(len(tapes), -1).T.ravel())
+
+
+class Trie(NamedTuple):
+    """Node `n` has the children `first[n]:first[n + 1]`, sorted by the `word` that leads to each.
+
+    The root is node 0. The phrases that end at node `n` are `phrases.row(n)`, cheapest first.
+    """
+
+    first: Ints
+    word: Ints
+    phrases: Ragged
+
+    @staticmethod
+    def of(sources: Ragged, costs: NDArray) -> "Trie":
+        node, lengths = np.zeros(sources.n_rows, np.int64), sources.lengths
+        levels, n_nodes, going = [], 1, np.arange(sources.n_rows)
+        while len(going := going[lengths[going] > len(levels)]):
+            words = sources.values[sources.first[going] + len(levels)]
+            level, child = np.unique(node[going] << 32 | words, return_inverse=True)
+            node[going] = n_nodes + child
+            n_nodes += len(level)
+            levels.append(level)
+        parent, word = np.divmod(np.concatenate(levels), 1 << 32)
+        ending = offsets(np.bincount(node, minlength=n_nodes))
+        return Trie(
+            1 + offsets(np.bincount(parent, minlength=n_nodes)),
+            np.append(UNKNOWN, word).astype(np.int32),
+            Ragged(ending, np.lexsort((costs, node)).astype(np.int32)),
+        )
+
+    def is_sound(self, n_phrases: int) -> bool:
+        n_nodes = len(self.word)
+        return (
+            are_offsets(self.first - 1, n_nodes, n_nodes - 1)
+            and self.phrases.n_rows == n_nodes
+            and self.phrases.is_sound(n_phrases)
+            and within(self.first[1:2], 2, n_nodes + 1)
+        )
+
+
+@kernel(inline=True, allocates=False)
+def child(trie: Trie, node: int, word: int) -> int:
+    """Return the node that `word` leads to, or 0. From the root, any word leads somewhere."""
+    low, high = trie.first[node], trie.first[node + 1]
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if trie.word[middle] <= word else (low, middle)
+    if low < high and trie.word[low] == word:
+        return low
+    return 1 if node == 0 else 0  # the root's first child is the unknown word's

@@ -1,0 +1,211 @@
+"""The word-synchronous search: a lattice of source words in, a lattice of phrases out.
+
+Each node of the input gathers the hypotheses that reach it. A hypothesis is a state of the
+machine; two with equal states merge. A phrase's `time` is the input edge of its last word.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32
+from numpy.typing import NDArray
+
+from fst.arrays import Floats, Ints
+from fst.kernels import kernel
+from fst.lattice import Lattice
+from fst.search import Beams
+from fst.trace import Trace, merge, new_trace, read_lattice, write
+from giati.machines.machine import Machine, final_cost, step
+from giati.machines.phrases import child
+
+HYPOTHESIS = np.dtype([("cost", "f4"), ("input_cost", "f4"), ("record", "i4"), ("slot", "i4")])
+# The words from input node `start` to here spell out `trie_node`.
+MATCH = np.dtype([("start", "i4"), ("trie_node", "i4"), ("edge", "i4"), ("input_cost", "f4")])
+_INFINITY = float32(np.inf)
+_NO_ROOM = -2
+
+
+class Workspace(NamedTuple):
+    first_match: Ints  # by input node
+    matches: NDArray[np.void]
+    first_kept: Ints  # by input node; its hypotheses are sorted by cost
+    kept: NDArray[np.void]
+    kept_states: Ints
+    rivals: NDArray[np.void]  # the hypotheses at the node in hand
+    rival_states: Ints
+    table: Ints  # by the hash of a state: 1 + the rival that has it, or 0
+    cheapest: Floats  # the lowest costs with which rivals came, in order
+    trace: Trace
+
+
+def search_words(machine: Machine, words: Lattice, beams: Beams) -> Lattice | None:
+    """Translate `words`, whose label `w + 1` is source word `w`. None if it has no path."""
+    n_nodes, width, room = len(words.first) - 1, len(machine.start), min(beams.max_active, 64)
+    beam, lattice_beam = float32(beams.beam), float32(beams.lattice_beam)
+    while True:
+        n_kept, n_rivals = room * (n_nodes + 16), 32 * room + 256
+        space = Workspace(
+            np.zeros(n_nodes + 1, np.int32),
+            np.empty(room * (len(words.edges) + n_nodes), MATCH),
+            np.zeros(n_nodes + 1, np.int32),
+            np.empty(n_kept, HYPOTHESIS),
+            np.empty((n_kept, width), np.int32),
+            np.empty(n_rivals, HYPOTHESIS),
+            np.empty((n_rivals, width), np.int32),
+            np.zeros(2 << n_rivals.bit_length(), np.int32),
+            np.empty(min(beams.max_active, n_rivals), np.float32),
+            new_trace(8 * n_kept),
+        )
+        last = _search(machine, words, space, beam, lattice_beam)
+        if last != _NO_ROOM:
+            return read_lattice(space.trace, last, float(lattice_beam)) if last >= 0 else None
+        room *= 4
+
+
+@kernel(allocates=False)
+def _search(
+    machine: Machine, words: Lattice, space: Workspace, beam: float, lattice_beam: float
+) -> int:
+    """Return the last record of the trace, -1 if there is no path, or `_NO_ROOM`."""
+    start, n_records, end = space.kept[0], 1, len(words.first) - 2
+    start.cost, start.input_cost, start.record = 0, 0, 0
+    _copy(machine.start, space.kept_states[0])
+    space.first_kept[1] = 1
+    for node in range(end + 1):
+        if not _match(machine, words, space, node):
+            return _NO_ROOM
+        if node:
+            n_records = _expand(machine, space, node, n_records, beam, lattice_beam)
+            if n_records == _NO_ROOM:
+                return _NO_ROOM
+
+    best = space.rivals[0]
+    best.cost = _INFINITY
+    for at in range(space.first_kept[end], space.first_kept[end + 1]):
+        last = space.kept[at]
+        cost = float32(last.cost + final_cost(machine, space.kept_states[at]))
+        if cost < _INFINITY:
+            way = last.record, cost, last.input_cost
+            n_records = merge(space.trace, n_records, best, way, lattice_beam)
+    if n_records >= len(space.trace):
+        return _NO_ROOM
+    if best.cost == _INFINITY:
+        return -1
+    return write(space.trace, n_records, (best.record, best.cost, best.input_cost), 0, 0)
+
+
+@kernel(inline=True, allocates=False)
+def _match(machine: Machine, words: Lattice, space: Workspace, node: int) -> bool:
+    """List the beginnings of phrases that lead up to `node`, and one that has no words yet."""
+    count = space.first_match[node]
+    for at in range(words.first[node], words.first[node + 1]):
+        edge = words.edges[at]
+        for before in range(space.first_match[edge.source], space.first_match[edge.source + 1]):
+            shorter = space.matches[before]
+            trie_node = child(machine.trie, shorter.trie_node, edge.label - 1)
+            if trie_node:
+                if count + 1 >= len(space.matches):
+                    return False
+                match = space.matches[count]
+                match.start, match.trie_node, match.edge = shorter.start, trie_node, at
+                match.input_cost = shorter.input_cost + edge.cost
+                count += 1
+    if count >= len(space.matches):
+        return False
+    match = space.matches[count]
+    match.start, match.trie_node, match.input_cost = node, 0, 0
+    space.first_match[node + 1] = count + 1
+    return True
+
+
+@kernel(inline=True, allocates=False)
+def _expand(
+    machine: Machine, space: Workspace, node: int, n_records: int, beam: float, lattice_beam: float
+) -> int:
+    """Read every phrase that ends at `node` from every hypothesis before it, and keep the best."""
+    n_rivals, cutoff, choices = 0, _INFINITY, machine.trie.phrases
+    space.cheapest[:] = _INFINITY
+    for match in space.matches[space.first_match[node] : space.first_match[node + 1]]:
+        for at in range(space.first_kept[match.start], space.first_kept[match.start + 1]):
+            before, state = space.kept[at], space.kept_states[at]
+            for choice in range(choices.first[match.trie_node], choices.first[match.trie_node + 1]):
+                phrase, following = choices.values[choice], space.rival_states[n_rivals]
+                cost = before.cost + match.input_cost
+                if cost + machine.cost[phrase] > cutoff:
+                    break
+                cost = float32(cost + step(machine, state, phrase, following))
+                if cost > cutoff or cost == _INFINITY:
+                    continue
+                input_cost = before.input_cost + match.input_cost
+                way = before.record, cost, input_cost
+                way = write(space.trace, n_records, way, phrase + 1, match.edge), cost, input_cost
+                n_records += 1
+                slot = _slot(space, following)
+                if space.table[slot]:
+                    rival = space.rivals[space.table[slot] - 1]
+                    n_records = merge(space.trace, n_records, rival, way, lattice_beam)
+                    continue
+                rival = space.rivals[n_rivals]
+                rival.record, rival.cost, rival.input_cost = way
+                n_rivals += 1
+                rival.slot, space.table[slot] = slot, n_rivals
+                if n_rivals == len(space.rivals):
+                    return _NO_ROOM
+                _insert(space.cheapest, min(n_rivals, len(space.cheapest)), cost)
+                cutoff = min(space.cheapest[0] + beam, space.cheapest[-1])
+    if n_records >= len(space.trace) or space.first_kept[node] + n_rivals > len(space.kept):
+        return _NO_ROOM
+    _keep(space, node, n_rivals, cutoff)
+    return n_records
+
+
+@kernel(inline=True, allocates=False)
+def _keep(space: Workspace, node: int, n_rivals: int, cutoff: float) -> None:
+    """Move the rivals within `cutoff` to the kept hypotheses, cheapest first."""
+    first = end = space.first_kept[node]
+    for number in range(n_rivals):
+        rival = space.rivals[number]
+        space.table[rival.slot], rival.slot = 0, number
+        if rival.cost <= cutoff:
+            at = end
+            while at > first and space.kept[at - 1].cost > rival.cost:
+                space.kept[at] = space.kept[at - 1]
+                at -= 1
+            space.kept[at] = rival
+            end += 1
+    for at in range(first, end):
+        _copy(space.rival_states[space.kept[at].slot], space.kept_states[at])
+    space.first_kept[node + 1] = end
+
+
+@kernel(inline=True, allocates=False)
+def _slot(space: Workspace, state: Ints) -> int:
+    """Return the slot of the table that holds `state`, or the empty one where it belongs."""
+    hashed, mask = np.uint64(0), len(space.table) - 1
+    for number in state:
+        hashed = (hashed + np.uint64(number)) * np.uint64(0x9E3779B97F4A7C15)
+    slot = np.int64(hashed >> np.uint64(33)) & mask
+    while space.table[slot]:
+        other, differences = space.rival_states[space.table[slot] - 1], 0
+        for at in range(len(state)):
+            differences |= state[at] ^ other[at]
+        if not differences:
+            break
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel(inline=True, allocates=False)
+def _insert(ordered: Floats, count: int, cost: float) -> None:
+    """Put `cost` among the first `count` elements, in place of the last of them."""
+    at = count - 1
+    while at and ordered[at - 1] > cost:
+        ordered[at] = ordered[at - 1]
+        at -= 1
+    ordered[at] = cost
+
+
+@kernel(inline=True, allocates=False)
+def _copy(source: Ints, destination: Ints) -> None:
+    for at in range(len(source)):
+        destination[at] = source[at]

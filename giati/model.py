@@ -1,0 +1,140 @@
+"""A trained model, and everything that can be asked of it."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from corpora.audio import convert
+from corpora.corpus import Corpus, Recording, Utterance
+from corpora.inputs import read_inputs
+from fst.errors import InputError, ModelError
+from fst.files import PathLike
+from giati import storage
+from giati.decoding import Decoder
+from giati.hearing import cepstra_of, hear
+from giati.network import Listener
+from giati.progress import working
+from giati.results import Result
+from giati.settings import DecodeSettings, ReadSettings, from_keywords
+from giati.translator import Translator
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """Made by `giati.train` or `giati.load`. It never changes, so threads can share it.
+
+    The decoding methods take the fields of `DecodeSettings` as keywords.
+    """
+
+    source: str
+    settings: dict[str, Any]  # as given, and as chosen on development data
+    checksums: dict[str, str]  # of the training inputs
+    report: dict[str, list[str]]  # what training left out or had to make up
+    translator: Translator
+    listener: Listener | None
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(side.language for side in self.translator.target_sides)
+
+    def __repr__(self) -> str:
+        languages = " → ".join(filter(None, [self.source, ", ".join(self.targets)]))
+        kind = "speech and text" if self.listener and self.targets else "speech"
+        return f"<Model {languages}: {self.settings['preset']}, {kind if self.listener else 'text'}>"
+
+    def translate(self, text: str, **settings: Any) -> Result:
+        """Translate one sentence."""
+        if not isinstance(text, str):
+            raise InputError("translate takes one sentence; give a list of them to translate_all")
+        return self._decoder(settings).text("", text)
+
+    def translate_all(self, texts: Iterable[str], **settings: Any) -> list[Result]:
+        """Translate many sentences, on all cores."""
+        if isinstance(texts, str):
+            raise InputError("translate_all takes a list of sentences; give one to translate")
+        lines = [Utterance(str(n), f"sentence {n}", text) for n, text in enumerate(texts, 1)]
+        return list(self.decode_all(lines, **settings))
+
+    def decode(
+        self,
+        audio: PathLike | ArrayLike,
+        rate: int | None = None,
+        *,
+        channel: int | None = None,
+        **settings: Any,
+    ) -> Result:
+        """Transcribe and translate an audio file, or samples at `rate`."""
+        decoder = self._decoder(settings)
+        own_rate = decoder.hearing.scorer.sample_rate
+        if isinstance(audio, str | os.PathLike):
+            path = Path(audio)
+            utterance = Utterance(path.stem, str(path), audio=Recording(path, channel=channel))
+            if isinstance(rows := hear(utterance, own_rate), InputError):
+                raise rows
+            return decoder.matrix(utterance.id, utterance.place, rows)
+        if rate is None:
+            raise InputError("samples need their rate, as in model.decode(samples, 16000)")
+        samples = convert(audio, rate, own_rate, channel)
+        return decoder.matrix("", "the samples", cepstra_of([samples], own_rate, "the samples"))
+
+    def decode_all(
+        self,
+        inputs: PathLike | Sequence[PathLike] | Iterable[Utterance],
+        *,
+        progress: bool = True,
+        **settings: Any,
+    ) -> Iterator[Result]:
+        """Decode a corpus, or anything that `giati decode` reads, in order and on all cores.
+
+        It also takes the fields of `ReadSettings`. Sound that cannot be used gives a result with
+        an `error`, and the rest goes on.
+        """
+        reading = {f.name: settings.pop(f.name) for f in fields(ReadSettings) if f.name in settings}
+        decoder = self._decoder(settings)
+        items: Any = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        if isinstance(items, Sequence) and items and not isinstance(items[0], Utterance):
+            items = read_inputs(items, source=self.source, **reading)
+        return self._decoded(decoder, items, progress)
+
+    def align(self, corpus: Corpus, *, jobs: int | None = None) -> Iterator[Result]:
+        """Find when each word of each transcript is spoken."""
+        from giati.forced_alignment import time_words
+
+        listener = self._decoder({}).hearing
+        with working(jobs, progress=True) as workers:
+            yield from time_words(self.translator, listener, corpus, workers)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model's folder. An older model there is replaced only once this is whole."""
+        storage.save(self, path)
+
+    def export(self, folder: PathLike, format: str) -> None:
+        """Write the model for other tools, as "openfst", "kaldi" or "arpa"."""
+        from giati.export import export
+
+        export(self.translator, self.listener, folder, format)
+
+    def _decoder(self, settings: dict[str, Any]) -> Decoder:
+        return Decoder(self.translator, self.listener, from_keywords(DecodeSettings, settings))
+
+    @staticmethod
+    def _decoded(decoder: Decoder, inputs: Iterable[Utterance], progress: bool) -> Iterator[Result]:
+        with working(decoder.settings.jobs, progress) as workers:
+            yield from decoder.decode_all(inputs, workers)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model folder, having checked it. Nothing in it is run as code."""
+    model = storage.load(Model, path)
+    translator, listener = model.translator, model.listener
+    try:
+        sizes = len(translator.source_words), translator.machine.phrases.n_phrases
+        if translator.is_sound() and (listener is None or listener.is_sound(*sizes)):
+            return model
+    except (ValueError, IndexError):  # arrays of the wrong shape
+        pass
+    raise ModelError(f"{path}: the model's parts do not fit together; train it again")

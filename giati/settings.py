@@ -1,0 +1,151 @@
+"""Every setting, once. The command line's flags and the API's keywords are these fields."""
+
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from fst.errors import InputError
+
+HIGHEST_ORDER = 50
+MOST_ALTERNATIVES = 10_000
+
+Kind = TypeVar("Kind", "TrainSettings", "DecodeSettings")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadSettings:
+    """How files are read.
+
+    Parameters
+    ----------
+    encoding
+        The encoding of text files.
+    channel
+        Use this audio channel, counted from 1, instead of mixing all of them.
+    allow_commands
+        Run the commands in a wav.scp or a piped Kaldi specifier.
+    """
+
+    encoding: str = "utf-8"
+    channel: int | None = None
+    allow_commands: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    """How a model is trained.
+
+    Parameters
+    ----------
+    preset
+        The kind of model.
+    tokenized
+        Split text at white space and change nothing else.
+    lexicon
+        Pronunciations, in the CMU, Sphinx or Kaldi format. Without one, letters stand for sounds.
+    letters
+        A letter-to-sound table, for words that no lexicon has.
+    noise
+        A mark in the transcripts that stands for noise, not for a word. May be repeated.
+    segmentation
+        Whether a symbol of the classic transducer reads a phrase or a single word.
+    order
+        The order of the joint n-gram. By default it is chosen on development data.
+    smoothing
+        How n-grams are smoothed.
+    prune
+        Drop n-grams whose loss raises perplexity by less than this fraction, such as 1e-7.
+    alignments
+        A Pharaoh file of word links to use instead of aligning. Give one for each target.
+    arpa
+        An ARPA n-gram over words, for a recogniser to use instead of estimating one.
+    seed
+        The same seed and inputs give the same model.
+    jobs
+        The number of threads. By default, one for each core.
+    """
+
+    preset: Literal["classic"] = "classic"
+    tokenized: bool = False
+    lexicon: Path | None = None
+    letters: Path | None = None
+    noise: tuple[str, ...] = ()
+    segmentation: Literal["phrase", "word"] = "phrase"
+    order: int | None = None
+    smoothing: Literal["kneser-ney", "witten-bell"] = "kneser-ney"
+    prune: float = 0.0
+    alignments: tuple[Path, ...] = ()
+    arpa: Path | None = None
+    seed: int = 0
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        _check(self, order=(1, HIGHEST_ORDER), prune=(0, 1), seed=(0, 2**63), jobs=(1, 1024))
+
+    def without_files(self) -> dict[str, Any]:
+        """Return what a model records: nothing that depends on the machine it was trained on."""
+        return {
+            field.name: list(value) if isinstance(value, tuple) else value
+            for field in fields(self)
+            if field.name != "jobs" and "Path" not in str(field.type)
+            for value in [getattr(self, field.name)]
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecodeSettings:
+    """How a model searches.
+
+    Parameters
+    ----------
+    nbest
+        Find up to this many distinct translations, best first.
+    beam
+        How far behind the best path another may fall. Wider is slower and may be more accurate.
+    max_active
+        The most paths to keep at any moment.
+    lattice_beam
+        How far behind the best path the alternatives may be.
+    jobs
+        The number of threads. By default, one for each core.
+    """
+
+    nbest: int = 1
+    beam: float | None = None
+    max_active: int | None = None
+    lattice_beam: float | None = None
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        endless = (0, float("inf"))
+        _check(self, nbest=(1, MOST_ALTERNATIVES), max_active=(1, 2**31 - 1), jobs=(1, 1024))
+        _check(self, beam=endless, lattice_beam=endless)
+
+
+def from_keywords(kind: type[Kind], keywords: dict[str, Any]) -> Kind:
+    """Make settings from keyword arguments. One value stands for a list of one."""
+    types = {field.name: field.type for field in fields(kind)}
+    values = dict(keywords)
+    for name, value in keywords.items():
+        if name not in types:
+            nearest = get_close_matches(name, types, cutoff=0)[0]
+            raise InputError(f"there is no setting {name!r}; did you mean {nearest!r}?")
+        if hasattr(value, "item"):  # a NumPy number
+            values[name] = value.item()
+        elif get_origin(types[name]) is tuple:
+            values[name] = tuple(value) if isinstance(value, list | tuple) else (value,)
+    return kind(**values)
+
+
+def _check(settings: Any, **ranges: tuple[float, float]) -> None:
+    for field in fields(settings):
+        value, flag = getattr(settings, field.name), "--" + field.name.replace("_", "-")
+        if get_origin(field.type) is Literal and value not in (choices := get_args(field.type)):
+            raise InputError(f"{flag} cannot be {value!r}; choose from {', '.join(choices)}")
+        if field.name in ranges and value is not None:
+            low, high = ranges[field.name]
+            is_whole = hasattr(value, "__index__")
+            fits = is_whole or ("float" in str(field.type) and hasattr(value, "__float__"))
+            if not (fits and low <= value <= high):
+                raise InputError(f"{flag} cannot be {value!r}; give a number from {low} to {high}")
