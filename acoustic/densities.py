@@ -20,7 +20,9 @@ def score_blocks(first: Ints, coefficients: Floats, features: Floats) -> Iterato
     """
     if features.ndim != 2 or 2 * features.shape[1] + 1 != coefficients.shape[1]:
         wanted = coefficients.shape[1] // 2
-        raise ValueError(f"the features have shape {features.shape}; the model needs {wanted} columns")
+        raise ValueError(
+            f"the features have shape {features.shape}; the model needs {wanted} columns"
+        )
     features = np.ascontiguousarray(features, float32)
     ring = 1 << (int(np.diff(first).max()) + 3).bit_length()
     powers, densities, sums = (_aligned_rows(n) for n in (coefficients.shape[1], ring, 2))

@@ -65,7 +65,7 @@ def _tables(rate: int) -> tuple[Floats, ...]:
     return tuple(table.astype(np.float32) for table in tables)
 
 
-def _mel(frequency: float | Doubles) -> Doubles:
+def _mel(frequency: float | np.ndarray) -> Doubles:
     return np.asarray(1127 * np.log1p(frequency / 700))
 
 

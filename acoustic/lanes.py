@@ -7,9 +7,11 @@ reaches the processor's peak, and needs no pass over the result of a matrix prod
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core.cgutils import get_item_pointer, get_or_insert_function
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # callers leave out the first argument, a typing context
 
 # Four rows must fit in the registers. The width changes the speed, never the result.
 WIDTH = 64 if binding.get_host_cpu_features().get("avx512f") else 16
@@ -56,7 +58,9 @@ def multiply_add(_: Any, factor: Any, lanes: Any, total: Any) -> Any:
         everywhere = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
         signature = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
         fused = get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{WIDTH}f32")
-        return builder.call(fused, [builder.shuffle_vector(first, first, everywhere), *arguments[1:]])
+        return builder.call(
+            fused, [builder.shuffle_vector(first, first, everywhere), *arguments[1:]]
+        )
 
     return _LANES(types.float32, lanes, total), generate
 

@@ -31,6 +31,8 @@ def _cut(level: Floats, start: int, end: int) -> list[slice]:
     cuts, end = [start], min(end, len(level))
     while end - cuts[-1] > LONGEST_PIECE:
         earliest = cuts[-1] + LONGEST_PIECE // 3
-        smoothed = np.convolve(level[earliest : earliest + LONGEST_PIECE // 2], np.ones(20), "valid")
+        smoothed = np.convolve(
+            level[earliest : earliest + LONGEST_PIECE // 2], np.ones(20), "valid"
+        )
         cuts.append(earliest + int(smoothed.argmin()) + 10)
     return [slice(*pair) for pair in zip(cuts, [*cuts[1:], end], strict=True)]

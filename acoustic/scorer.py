@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Protocol
 
 from acoustic.context import context_transducer, expand
-from acoustic.features import FRAME_SHIFT, N_FEATURES
 from acoustic.densities import score_blocks
+from acoustic.features import FRAME_SHIFT, N_FEATURES
 from acoustic.gaussians import Mixtures
 from acoustic.lexicon import Lexicon
 from acoustic.tree import Tree
@@ -63,4 +63,6 @@ class GaussianScorer:
         return expand(network, context, self.tree.units(triphones), triphones.marks, merge=merge)
 
     def is_sound(self, n_phones: int) -> bool:
-        return self.tree.is_sound(n_phones) and self.mixtures.is_sound(self.tree.n_units, N_FEATURES)
+        return self.tree.is_sound(n_phones) and self.mixtures.is_sound(
+            self.tree.n_units, N_FEATURES
+        )

@@ -1,6 +1,5 @@
 """Viterbi training: monophones from a flat start, then tree-tied triphones."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,10 +16,9 @@ from fst.arrays import Doubles, Floats, Ints, Ragged, offsets, ranges
 from fst.errors import InputError
 from fst.workers import Workers, shards
 
-K = lambda name, default: float(os.environ.get(name, default))  # noqa
-
-_MONOPHONE_FRAMES = int(K("MF", 250_000))  # more adds time, and nothing that the triphones would not learn
+_MONOPHONE_FRAMES = 250_000  # more would teach nothing that the triphones do not learn anyway
 _MONOPHONE_SIZES = (1, 1, 1, 1, 2, 2, 3, 4, 5, 6, 8, 8)  # Gaussians per unit, round by round
+_TRIPHONE_SIZE, _MOST_UNITS = 9, 4000
 _FRAMES_PER_GAUSSIAN = 20, 600  # the fewest that earn one, and the most that it learns from
 
 
@@ -46,36 +44,39 @@ class Trainer:
         self._aligner = Aligner(transcripts, lexicon)
         self._sample = self._frames[:: 1 + len(self._frames) // 10_000]
         self._floor = np.maximum(0.01 * self._sample.var(axis=0), 1e-4)
+        self._regrets: dict[int, float] = {}  # for each frame, under the monophones
         self.misfits: set[int] = set()
 
     def train(self, chosen: Sequence[int]) -> GaussianScorer:
-        scorer = self._monophones(chosen)
-        for _ in range(int(K("TREES", 2))):
-            alignments = self._align(scorer, chosen, "Training triphones")
+        scorer = self._monophone_scorer = self._monophones(chosen)
+        for screen in (True, False):  # the second tree grows from better alignments
+            alignments = self._align(scorer, chosen, "Training triphones", screen)
             frames, contexts = self._by_frame(alignments)
-            n_units, n_gaussians = _model_size(len(frames))
+            n_units = _units_for(len(frames))
             seen, moments = self._moments(frames, contexts)
             triphones, n_phones = self._aligner.triphones, len(self._lexicon.phones)
             tree = grow_tree(triphones, seen, moments, n_phones, n_units)
-            scorer = self._fit(tree, None, frames, self._units(tree, contexts), n_gaussians, 3)
+            scorer = self._fit(tree, None, frames, self._units(tree, contexts), _TRIPHONE_SIZE, 3)
         return scorer
 
     def refine(self, scorer: GaussianScorer, chosen: Sequence[int]) -> GaussianScorer:
         """Align again, perhaps with more utterances, and re-estimate under the same tree."""
+        if new := sorted(set(chosen) - set(self._regrets)):
+            self._align(self._monophone_scorer, new, screen=True)
         frames, contexts = self._by_frame(self._align(scorer, chosen, "Refining triphones"))
-        units, (_, n_gaussians) = self._units(scorer.tree, contexts), _model_size(len(frames))
-        return self._fit(scorer.tree, scorer.mixtures, frames, units, n_gaussians, 4)
+        units = self._units(scorer.tree, contexts)
+        return self._fit(scorer.tree, scorer.mixtures, frames, units, _TRIPHONE_SIZE, 4)
 
     def _monophones(self, chosen: Sequence[int]) -> GaussianScorer:
         stride = max(1, np.diff(self._first)[chosen].sum() / _MONOPHONE_FRAMES)
         chosen = [chosen[int(at)] for at in np.arange(0, len(chosen) - 0.5, stride)]
         tree = monophone_tree(len(self._lexicon.phones))
         units = np.concatenate([self._spread_evenly(utterance) for utterance in chosen])
-        scorer = self._fit(tree, None, self._frames_of(chosen), units, 0, 1)
+        scorer = self._fit(tree, None, self._frames_of(chosen), units, 1, 1)
         for size in self._workers.track(_MONOPHONE_SIZES, "Training monophones"):
             frames, contexts = self._by_frame(self._align(scorer, chosen))
             units = self._units(tree, contexts)
-            scorer = self._fit(tree, scorer.mixtures, frames, units, size * tree.n_units, 2)
+            scorer = self._fit(tree, scorer.mixtures, frames, units, size, 2)
         return scorer
 
     def _spread_evenly(self, utterance: int) -> NDArray:
@@ -88,23 +89,31 @@ class Trainer:
         return units
 
     def _align(
-        self, scorer: GaussianScorer, chosen: Sequence[int], stage: str = ""
+        self, scorer: GaussianScorer, chosen: Sequence[int], stage: str = "", screen: bool = False
     ) -> dict[int, Alignment]:
+        """With `screen`, which needs monophones, also find the transcripts that do not fit."""
+        chosen = [at for at in chosen if at not in self.misfits]
         found = self._aligner.align(scorer, self.features, chosen, self._workers, stage)
         aligned = {at: one for at, one in zip(chosen, found, strict=True) if one is not None}
-        if not aligned:
-            raise InputError(
-                "no transcript fits its recording; check that they are paired rightly, "
-                "and that each recording lasts at least 30 ms for every sound in its transcript"
-            )
-        self.last = aligned
-        self.misfits = set(chosen) - set(aligned)
+        if screen:
+            self._regrets |= {
+                at: one.regret / len(self.features[at]) for at, one in aligned.items()
+            }
+            limit = _most_regret(list(self._regrets.values()) or [0])
+            aligned = {at: one for at, one in aligned.items() if self._regrets[at] <= limit}
+        if screen or stage:  # early monophones may fail where later models do not
+            self.misfits |= set(chosen) - set(aligned)
         return aligned
 
     def _frames_of(self, utterances: Sequence[int]) -> NDArray:
         return ranges(self._first[utterances], np.diff(self._first)[utterances])
 
     def _by_frame(self, alignments: dict[int, Alignment]) -> tuple[NDArray, Ints]:
+        if not alignments:
+            raise InputError(
+                "no transcript fits its recording; check that they are paired rightly, "
+                "and that each recording lasts at least 30 ms for every sound in its transcript"
+            )
         contexts = np.concatenate([alignment.by_frame() for alignment in alignments.values()])
         return self._frames_of(list(alignments)), contexts
 
@@ -130,15 +139,15 @@ class Trainer:
         start: Mixtures | None,
         frames: NDArray,
         units: NDArray,
-        n_gaussians: int,
+        mean_size: int,
         steps: int,
     ) -> GaussianScorer:
         """Fit each unit to its frames. Units with more frames get a few more Gaussians."""
         counts = np.bincount(units, minlength=tree.n_units)
         frames_of = np.split(frames[np.argsort(units, kind="stable")], np.cumsum(counts)[:-1])
         fewest, most = _FRAMES_PER_GAUSSIAN
-        shares = counts ** K("POWER", 0.3)
-        sizes = np.minimum(np.rint(n_gaussians * shares / shares.sum()), counts // fewest)
+        shares = counts**0.3
+        sizes = np.minimum(np.rint(mean_size * shares / shares.mean()), counts // fewest)
         anything = fit(self._sample, None, 1, 1, self._floor)
 
         def fit_unit(unit: int) -> Mixture:
@@ -155,6 +164,13 @@ class Trainer:
         return GaussianScorer(self._sample_rate, tree, mixtures)
 
 
-def _model_size(n_frames: int) -> tuple[int, int]:
-    """Return the numbers of units and Gaussians that so many frames can support."""
-    return int(K("UN", 1.2) * n_frames**0.5), int(K("GA", 0.3) * n_frames**0.75)
+def _units_for(n_frames: int) -> int:
+    """About 300 for half an hour, and 1,500 for four hours."""
+    return min(int(n_frames**0.75 / 27), _MOST_UNITS)
+
+
+def _most_regret(regrets: Sequence[float]) -> float:
+    """Wrong transcripts lie many deviations above the median, and right ones rarely six."""
+    median = float(np.median(regrets))
+    deviation = 1.48 * float(np.median(np.abs(np.array(regrets) - median)))
+    return median + 6.5 * max(deviation, 0.3 * median, 0.2)

@@ -84,7 +84,9 @@ def grow_tree(
         if len(fair):
             costs = _cost(part[fair], floor) + _cost(whole - part[fair], floor)
             best = fair[costs.argmin()]
-            heapq.heappush(agenda, (costs.min() - _cost(whole, floor), node, best, members, yes[best]))
+            heapq.heappush(
+                agenda, (costs.min() - _cost(whole, floor), node, best, members, yes[best])
+            )
 
     for node in range(N_FILLERS * N_STATES, len(by_root)):
         consider(node, np.flatnonzero(root == node))

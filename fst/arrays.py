@@ -23,7 +23,7 @@ class Ragged(NamedTuple):
     values: Ints
 
     @staticmethod
-    def of(rows: Iterable[Sequence[int]]) -> "Ragged":
+    def of(rows: Iterable[Sequence[int] | Ints]) -> "Ragged":
         rows = list(rows)
         first = offsets(np.fromiter(map(len, rows), np.int32, len(rows)))
         return Ragged(first, np.fromiter(chain.from_iterable(rows), np.int32, first[-1]))
@@ -84,9 +84,9 @@ def singles(values: NDArray[np.integer]) -> Ragged:
 
 def mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Scramble bits one to one, as the SplitMix64 generator does."""
-    numbers = (numbers ^ numbers >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    numbers = (numbers ^ numbers >> 27) * np.uint64(0x94D049BB133111EB)
-    return numbers ^ numbers >> 31
+    numbers = (numbers ^ numbers >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ numbers >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return numbers ^ numbers >> np.uint64(31)
 
 
 def offsets(lengths: NDArray) -> Ints:

@@ -11,9 +11,16 @@ from tempfile import TemporaryFile
 from typing import Any, TypeVar, cast, overload
 
 import numba
+import numpy as np
 from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# In a kernel these casts give plain machine numbers, not the NumPy scalars that mypy knows.
+# An unsigned index spares Numba its test for a negative one.
+float32: Any = np.float32
+int64: Any = np.int64
+uint32: Any = np.uint32
 
 _ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(rb"^from ([\w.]+) import", re.MULTILINE)

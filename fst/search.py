@@ -7,6 +7,7 @@ import numpy as np
 
 from fst.arrays import Floats
 from fst.graph import Graph
+from fst.kernels import float32
 from fst.lattice import Lattice
 from fst.tokens import (
     COUNTS,
@@ -91,10 +92,10 @@ class Search:
             raise ValueError(f"costs have shape {costs.shape}; this graph has {self.n_units} units")
         costs = np.ascontiguousarray(costs, np.float32)
         beams, done = self._beams, 0
-        limits = np.float32(beams.beam), beams.max_active, np.float32(beams.lattice_beam)
+        limits = float32(beams.beam), beams.max_active, float32(beams.lattice_beam)
         while True:
             done, fitted = advance_frames(
-                self.graph, self._space, costs, done, np.float32(self._weight), *limits
+                self.graph, self._space, costs, done, float32(self._weight), *limits
             )
             if fitted:
                 return
@@ -102,7 +103,7 @@ class Search:
 
     def finish(self) -> Lattice | None:
         """Return the paths that are in a final state now, or None if there are none."""
-        lattice_beam = np.float32(self._beams.lattice_beam)
+        lattice_beam = float32(self._beams.lattice_beam)
         while (last := finish(self.graph, self._space, lattice_beam)) >= len(self._space.trace) - 1:
             self._grow()
         if last < 0:

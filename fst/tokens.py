@@ -8,12 +8,11 @@ that finds a state's token without hashing.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint32
 from numpy.typing import NDArray
 
 from fst.arrays import Floats
 from fst.graph import PLAIN, RETURN, Graph
-from fst.kernels import kernel
+from fst.kernels import float32, int64, kernel, uint32
 from fst.trace import Trace, Way, merge, write
 
 TOKEN = np.dtype(
@@ -70,7 +69,7 @@ def _arrive(
     """Bring a path to a state. Return the counts of tokens and records, and the token changed."""
     record, cost, input_cost = way
     key = uint32(state + space.instances[instance].shift)
-    at = np.int64(space.token_at[key]) - stamp
+    at = int64(space.token_at[key]) - stamp
     if at >= 0 and cost - tokens[uint32(at)].cost >= lattice_beam:
         return n_tokens, n_records, n_tokens
     if label:
@@ -176,9 +175,9 @@ def _enter(graph: Graph, space: Workspace, slot: int, caller: int, return_state:
     """Return the instance of `slot` that returns to this place, or 0 if there is no room."""
     counts, network = space.counts[0], graph.slots[slot]
     key = uint32(return_state + space.instances[caller].shift)
-    number = np.int64(space.instance_at[key])
+    number = int64(space.instance_at[key])
     while number and space.instances[number].slot != slot:
-        number = np.int64(space.instances[number].sibling)
+        number = int64(space.instances[number].sibling)
     if number:
         return number
     counts.keys_wanted = max(counts.keys_wanted, counts.n_keys + network.n_states)

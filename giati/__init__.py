@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from corpora import recipes as recipes
+    from corpora.archives import write_matrices as write_matrices
     from corpora.corpus import Corpus as Corpus
     from corpora.reading import read_corpus as read_corpus
     from corpora.tables import write_table as write_table
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from fst.errors import ModelError as ModelError
     from fst.errors import SetupError as SetupError
     from giati.demonstration import demo as demo
-    from giati.inference.word_links import align_words as align_words
     from giati.model import Model as Model
     from giati.model import load as load
     from giati.results import Result as Result
@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "corpora.archives": ["write_matrices"],
     "corpora.corpus": ["Corpus"],
     "corpora.reading": ["read_corpus"],
     "corpora.recipes": ["recipes"],
     "corpora.tables": ["write_table"],
     "fst.errors": ["GiatiError", "InputError", "ModelError", "SetupError"],
     "giati.demonstration": ["demo"],
-    "giati.inference.word_links": ["align_words"],
     "giati.model": ["Model", "load"],
     "giati.results": ["Result"],
     "giati.scoring": ["score", "score_files"],

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import TypeGuard
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from acoustic.pauses import pieces
 from corpora.corpus import Utterance
 from fst.arrays import Doubles, Floats
 from fst.errors import InputError
-from fst.lattice import concatenate
+from fst.lattice import Lattice, concatenate
 from fst.search import Beams
 from fst.workers import Workers
 from giati.hearing import hear, speaker_totals
@@ -32,14 +33,8 @@ class Decoder:
     def decode_all(self, utterances: Iterable[Utterance], workers: Workers) -> Iterator[Result]:
         """Yield a result for each utterance, in order. Unusable sound gives one with an `error`."""
         for is_named, run in groupby(utterances, lambda u: bool(u.speaker) and not _is_text(u)):
-            if is_named:  # a speaker's mean needs all that they say
-                named = list(run)
-                heard = list(workers.map(self._sound, named, "Reading audio"))
-                usable = [at for at, rows in enumerate(heard) if _are_cepstra(rows)]
-                totals = speaker_totals([named[at].speaker for at in usable], [heard[at] for at in usable])
-                speaker = dict(zip(usable, totals, strict=True))
-                jobs = [(u, heard[at], speaker.get(at)) for at, u in enumerate(named)]
-                yield from workers.map(lambda job: self._spoken(*job), jobs, "Decoding")
+            if is_named:
+                yield from self._with_speakers(list(run), workers)
             else:
                 yield from workers.map(self._alone, run, "Decoding")
 
@@ -60,7 +55,7 @@ class Decoder:
         if not np.isfinite(rows).all():
             raise InputError(f"{place}: some values are NaN or infinite; compute them again")
 
-        def search(frames: Floats):
+        def search(frames: Floats) -> Lattice | None:
             if width == N_CEPSTRA:
                 frames = normalised_features(frames, speaker)
             if frames.shape[1] == N_FEATURES:
@@ -80,6 +75,18 @@ class Decoder:
         if self.listener is None:
             raise InputError("this model was trained without audio; give it text, not sound")
         return self.listener
+
+    def _with_speakers(self, utterances: list[Utterance], workers: Workers) -> Iterator[Result]:
+        """Read everything first, since a speaker's mean needs all that they say."""
+        heard = list(workers.map(self._sound, utterances, "Reading audio"))
+        usable = {at: rows for at, rows in enumerate(heard) if _are_cepstra(rows)}
+        totals = speaker_totals([utterances[at].speaker for at in usable], list(usable.values()))
+        speakers = dict(zip(usable, totals, strict=True))
+        return workers.map(
+            lambda at: self._spoken(utterances[at], heard[at], speakers.get(at)),
+            range(len(utterances)),
+            "Decoding",
+        )
 
     def _alone(self, utterance: Utterance) -> Result:
         if _is_text(utterance):
@@ -112,5 +119,7 @@ def _is_text(utterance: Utterance) -> bool:
     return utterance.audio is None and utterance.matrix is None
 
 
-def _are_cepstra(rows: Floats | InputError) -> bool:
-    return isinstance(rows, np.ndarray) and rows.shape[1] == N_CEPSTRA and np.isfinite(rows).all()
+def _are_cepstra(rows: Floats | InputError) -> TypeGuard[Floats]:
+    if isinstance(rows, InputError):
+        return False
+    return rows.shape[1] == N_CEPSTRA and len(rows) > 0 and bool(np.isfinite(rows).all())

@@ -15,7 +15,7 @@ from fst.errors import InputError
 from fst.workers import Workers
 from giati.hearing import hear, speaker_totals
 from giati.network import Listener
-from giati.results import Result
+from giati.results import Result, Word
 from giati.translator import Translator, timed_words
 
 
@@ -26,9 +26,11 @@ def time_words(
     side, scorer, utterances = translator.source_side, listener.scorer, corpus.utterances
     heard = list(
         workers.map(
-            lambda u: hear(u, scorer.sample_rate)
-            if u.audio
-            else InputError(f"{u.place}: there is no audio to align; name its recording"),
+            lambda u: (
+                hear(u, scorer.sample_rate)
+                if u.audio
+                else InputError(f"{u.place}: there is no audio to align; name its recording")
+            ),
             utterances,
             "Reading audio",
         )
@@ -43,7 +45,7 @@ def time_words(
         found = dict(zip(sound, zip(tokens, alignments, strict=True), strict=True))
 
     for at, utterance in enumerate(utterances):
-        words, error = (), str(heard[at]) if at not in sound else None
+        words, error = tuple[Word, ...](), str(heard[at]) if at not in sound else None
         if at in sound:
             spoken, alignment = found[at]
             if alignment is None:
@@ -53,7 +55,9 @@ def time_words(
                 marks = np.append(aligner.triphones.marks[triphone] * (state == 0), PAUSE_STARTS)
                 times = offsets(alignment.durations) * scorer.frame_shift
                 words = tuple(word for word in timed_words(spoken, marks, times) if word.word)
-        yield Result(utterance.id, utterance.source, dict(utterance.targets), None, words, error=error)
+        yield Result(
+            utterance.id, utterance.source, dict(utterance.targets), None, words, error=error
+        )
 
 
 def _aligner(translator: Translator, listener: Listener, transcripts: list[list[str]]) -> Aligner:

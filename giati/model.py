@@ -6,16 +6,19 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from corpora.audio import convert
+from acoustic.features import normalised_features
+from corpora.audio import convert, read_blocks
 from corpora.corpus import Corpus, Recording, Utterance
 from corpora.inputs import read_inputs
+from fst.arrays import Floats
 from fst.errors import InputError, ModelError
 from fst.files import PathLike
 from giati import storage
 from giati.decoding import Decoder
-from giati.hearing import cepstra_of, hear
+from giati.hearing import cepstra_of
 from giati.network import Listener
 from giati.progress import working
 from giati.results import Result
@@ -44,7 +47,26 @@ class Model:
     def __repr__(self) -> str:
         languages = " → ".join(filter(None, [self.source, ", ".join(self.targets)]))
         kind = "speech and text" if self.listener and self.targets else "speech"
-        return f"<Model {languages}: {self.settings['preset']}, {kind if self.listener else 'text'}>"
+        return (
+            f"<Model {languages}: {self.settings['preset']}, {kind if self.listener else 'text'}>"
+        )
+
+    def info(self) -> dict[str, Any]:
+        """Return what `giati info` prints."""
+        sizes = {
+            "source_words": len(self.translator.source_words) - 1,
+            "phrases": self.translator.machine.phrases.n_phrases,
+        }
+        speech = self.listener and {
+            "sample_rate": self.listener.scorer.sample_rate,
+            "phones": self.listener.lexicon.phones,
+            "units": self.listener.scorer.n_units,
+            "gaussians": len(self.listener.scorer.coefficients),
+            "network_arcs": len(self.listener.network.arcs),
+            "acoustic_weight": self.listener.acoustic_weight,
+        }
+        stored = {name: getattr(self, name) for name in ("settings", "checksums", "report")}
+        return {"source": self.source, "targets": self.targets, **sizes, "speech": speech, **stored}
 
     def translate(self, text: str, **settings: Any) -> Result:
         """Translate one sentence."""
@@ -68,18 +90,10 @@ class Model:
         **settings: Any,
     ) -> Result:
         """Transcribe and translate an audio file, or samples at `rate`."""
-        decoder = self._decoder(settings)
-        own_rate = decoder.hearing.scorer.sample_rate
+        decoder, rows = self._decoder(settings), self._cepstra(audio, rate, channel)
         if isinstance(audio, str | os.PathLike):
-            path = Path(audio)
-            utterance = Utterance(path.stem, str(path), audio=Recording(path, channel=channel))
-            if isinstance(rows := hear(utterance, own_rate), InputError):
-                raise rows
-            return decoder.matrix(utterance.id, utterance.place, rows)
-        if rate is None:
-            raise InputError("samples need their rate, as in model.decode(samples, 16000)")
-        samples = convert(audio, rate, own_rate, channel)
-        return decoder.matrix("", "the samples", cepstra_of([samples], own_rate, "the samples"))
+            return decoder.matrix(Path(audio).stem, str(audio), rows)
+        return decoder.matrix("", "the samples", rows)
 
     def decode_all(
         self,
@@ -108,6 +122,24 @@ class Model:
         with working(jobs, progress=True) as workers:
             yield from time_words(self.translator, listener, corpus, workers)
 
+    def link_words(self, corpus: Corpus, *, seed: int = 0, jobs: int | None = None) -> list[str]:
+        """Align the words of a corpus with one target afresh. Return a Pharaoh line for each pair.
+
+        Positions count this model's tokens, so training can take the lines as `alignments`.
+        """
+        from giati.inference.word_links import pharaoh_lines
+
+        with working(jobs, progress=True) as workers:
+            return pharaoh_lines(corpus, self.translator.source_side, seed, workers)
+
+    def features(self, audio: PathLike) -> Floats:
+        """Return the frames × 39 features that the acoustic model scores for an audio file."""
+        return normalised_features(self._cepstra(audio, None, None))
+
+    def log_likelihoods(self, audio: PathLike) -> Floats:
+        """Return the frames × units scores of an audio file, as Kaldi's decoders take them."""
+        return -np.vstack([*self._decoder({}).hearing.scorer.costs(self.features(audio))])
+
     def save(self, path: PathLike) -> None:
         """Write the model's folder. An older model there is replaced only once this is whole."""
         storage.save(self, path)
@@ -117,6 +149,15 @@ class Model:
         from giati.export import export
 
         export(self.translator, self.listener, folder, format)
+
+    def _cepstra(self, audio: Any, rate: int | None, channel: int | None) -> Floats:
+        own_rate = self._decoder({}).hearing.scorer.sample_rate
+        if isinstance(audio, str | os.PathLike):
+            blocks = read_blocks(Recording(Path(audio), channel=channel), own_rate)
+            return cepstra_of(blocks, own_rate, str(audio))
+        if rate is None:
+            raise InputError("samples need their rate, as in model.decode(samples, 16000)")
+        return cepstra_of([convert(audio, rate, own_rate, channel)], own_rate, "the samples")
 
     def _decoder(self, settings: dict[str, Any]) -> Decoder:
         return Decoder(self.translator, self.listener, from_keywords(DecodeSettings, settings))

@@ -19,7 +19,7 @@ from fst.search import Beams, Search
 from giati.machines.machine import Machine, static_grammar
 from giati.machines.phrases import UNKNOWN
 
-SPEECH_BEAMS = Beams(beam=10, max_active=2000)
+SPEECH_BEAMS = Beams(beam=10, max_active=1500)
 
 
 def build_network(machine: Machine, lexicon: Lexicon, scorer: Scorer, merge: bool = True) -> Graph:

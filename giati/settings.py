@@ -49,7 +49,8 @@ class TrainSettings:
     noise
         A mark in the transcripts that stands for noise, not for a word. May be repeated.
     segmentation
-        Whether a symbol of the classic transducer reads a phrase or a single word.
+        Whether a symbol of the classic transducer reads a phrase or a single word. By default it
+        is chosen on development data.
     order
         The order of the joint n-gram. By default it is chosen on development data.
     smoothing
@@ -71,7 +72,7 @@ class TrainSettings:
     lexicon: Path | None = None
     letters: Path | None = None
     noise: tuple[str, ...] = ()
-    segmentation: Literal["phrase", "word"] = "phrase"
+    segmentation: Literal["phrase", "word"] | None = None
     order: int | None = None
     smoothing: Literal["kneser-ney", "witten-bell"] = "kneser-ney"
     prune: float = 0.0
@@ -141,7 +142,9 @@ def from_keywords(kind: type[Kind], keywords: dict[str, Any]) -> Kind:
 def _check(settings: Any, **ranges: tuple[float, float]) -> None:
     for field in fields(settings):
         value, flag = getattr(settings, field.name), "--" + field.name.replace("_", "-")
-        if get_origin(field.type) is Literal and value not in (choices := get_args(field.type)):
+        kinds = field.type, *get_args(field.type)
+        choices = [name for kind in kinds if get_origin(kind) is Literal for name in get_args(kind)]
+        if choices and value not in (*choices, field.default):
             raise InputError(f"{flag} cannot be {value!r}; choose from {', '.join(choices)}")
         if field.name in ranges and value is not None:
             low, high = ranges[field.name]

@@ -88,7 +88,9 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 def _checksum(value: Any) -> int:
     if isinstance(value, np.ndarray):
-        return zlib.crc32(value.reshape(-1).view(np.uint8), zlib.crc32(str(value.shape).encode()))
+        return zlib.crc32(
+            value.reshape(-1).view(np.uint8).data, zlib.crc32(str(value.shape).encode())
+        )
     return zlib.crc32(json.dumps(value).encode())
 
 
@@ -116,7 +118,9 @@ def _rebuild(kind: Any, content: Any, name: str, folder: Path, checksums: dict[s
         return _map_array(folder / f"{name}npy", get_args(arguments[1])[0], checksums[f"{name}npy"])
     if parts := _parts(kind):
         hints = get_type_hints(kind)
-        return kind(*(_rebuild(hints[p], content[p], f"{name}{p}.", folder, checksums) for p in parts))
+        return kind(
+            *(_rebuild(hints[p], content[p], f"{name}{p}.", folder, checksums) for p in parts)
+        )
     if not isinstance(content, origin):
         raise TypeError(f"{name.rstrip('.')} is not of type {origin.__name__}")
     if origin is list and arguments != (str,):
@@ -129,7 +133,11 @@ def _map_array(path: Path, element: type, checksum: int) -> np.ndarray:
     try:
         # Copy-on-write keeps it writable, which is the type that the kernels were compiled for.
         array = np.asarray(np.lib.format.open_memmap(path, mode="c"))
-        if array.dtype.type is element and array.flags.c_contiguous and _checksum(array) == checksum:
+        if (
+            array.dtype.type is element
+            and array.flags.c_contiguous
+            and _checksum(array) == checksum
+        ):
             return array
     except Exception:  # NumPy's header parser raises many kinds
         pass

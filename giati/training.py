@@ -65,7 +65,7 @@ def _train(
     if ngram is None:
         trainer = trainer.shaped(weights)
         trial, final = trainer.infer(for_tuning=is_tuned), trainer.infer(for_tuning=False)
-        chosen |= {"order": trainer.order, "lean_forward": trainer.lean_forward}
+        chosen |= trainer.shape._asdict()
     else:
         numbers = {word: number for number, word in enumerate(bitext.source_words)}
         trial = final = from_ngram(ngram, [numbers[word] for word in ngram_words])

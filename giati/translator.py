@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -77,9 +78,11 @@ class Translator:
             source, words = self.source_side.join(tokens), tuple(timed_words(tokens, labels, times))
         bounds, rows = path.source.first.tolist(), iter(path.targets.rows())
         phrases, outputs = [], [list[str]() for _ in self.target_sides]
-        for start, end in zip(bounds, bounds[1:], strict=False):
+        for start, end in pairwise(bounds):
             pieces = {}
-            for side, known, output in zip(self.target_sides, self.target_words, outputs, strict=True):
+            for side, known, output in zip(
+                self.target_sides, self.target_words, outputs, strict=True
+            ):
                 piece = [tokens[start] if word == COPY else known[word] for word in next(rows)]
                 pieces[side.language] = side.join(piece, whole=False)
                 output += piece

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fst.arrays import Ints
 from fst.errors import InputError
-from fst.files import PathLike, read_lines, write_lines
+from fst.files import PathLike, read_lines
 from giati.alignment.links import Links
 
 _LINK = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
@@ -32,8 +32,8 @@ def read_pharaoh(
     )
 
 
-def write_pharaoh(path: PathLike, links: Links) -> None:
-    write_lines(path, (" ".join(f"{i}-{j}" for i, j in row) for row in links.rows()))
+def format_links(links: Links) -> list[str]:
+    return [" ".join(f"{i}-{j}" for i, j in row) for row in links.rows()]
 
 
 def _parse_link(text: str, n_source: int, n_target: int, place: str) -> tuple[int, int]:

@@ -8,6 +8,8 @@ from giati.alignment.links import Links
 
 # Below a half, so that one direction alone can join several words to one, as the other cannot.
 THRESHOLD = 0.4
+# A target word left unlinked is placed by a guess, which is worse than even a doubtful link.
+LAST_RESORT = 0.15
 
 
 def likely_links(
@@ -15,35 +17,52 @@ def likely_links(
 ) -> Links:
     """Keep the links whose probability, averaged over both directions, exceeds `THRESHOLD`.
 
+    A target word with no such link keeps its best one, if that exceeds `LAST_RESORT`.
     For each target token, `forward` has the probability of every source position and then of
     null. `backward` is the same with the sides exchanged.
 
-    >>> forward, backward = np.float32([1, 0, 0.9, 0.1, 0.3, 0.7]), np.float32([1, 0, 0, 0])
+    >>> forward, backward = np.float32([1, 0, 0.9, 0.1, 0.2, 0.8]), np.float32([1, 0, 0, 0])
     >>> likely_links(np.int32([1]), np.int32([3]), forward, backward).rows()
     [[(0, 0), (0, 1)]]
     """
     # Every token hands out a probability of 1, and a link takes more than twice the threshold.
     room = int((source_lengths.sum() + target_lengths.sum()) / (2 * THRESHOLD)) + 1
+    room += int(target_lengths.sum())
     first = np.zeros(len(source_lengths) + 1, np.int32)
     source, target = np.empty((2, room), np.int32)
-    _collect(source_lengths, target_lengths, forward, backward, Links(first, source, target))
+    best = np.empty(target_lengths.max(initial=0), np.int32)
+    _collect(source_lengths, target_lengths, forward, backward, best, Links(first, source, target))
     return Links(first, source[: first[-1]].copy(), target[: first[-1]].copy())
 
 
 @kernel(allocates=False)
 def _collect(
-    source_lengths: Ints, target_lengths: Ints, forward: Floats, backward: Floats, links: Links
+    source_lengths: Ints,
+    target_lengths: Ints,
+    forward: Floats,
+    backward: Floats,
+    best: Ints,
+    links: Links,
 ) -> None:
-    n_links = forward_start = backward_start = 0
+    n_links = 0
     for pair in range(len(source_lengths)):
         n_source, n_target = source_lengths[pair], target_lengths[pair]
+        for j in range(n_target):
+            best[j], highest = -1, LAST_RESORT
+            for i in range(n_source):
+                probability = _mean(forward, backward, i, j, n_source, n_target)
+                if probability > highest:
+                    best[j], highest = i, probability
         for i in range(n_source):
             for j in range(n_target):
-                j_chooses_i = forward[forward_start + j * (n_source + 1) + i]
-                i_chooses_j = backward[backward_start + i * (n_target + 1) + j]
-                if j_chooses_i + i_chooses_j > 2 * THRESHOLD:
+                if i == best[j] or _mean(forward, backward, i, j, n_source, n_target) > THRESHOLD:
                     links.source[n_links], links.target[n_links] = i, j
                     n_links += 1
         links.first[pair + 1] = n_links
-        forward_start += n_target * (n_source + 1)
-        backward_start += n_source * (n_target + 1)
+        forward = forward[n_target * (n_source + 1) :]
+        backward = backward[n_source * (n_target + 1) :]
+
+
+@kernel(inline=True, allocates=False)
+def _mean(forward: Floats, backward: Floats, i: int, j: int, n_source: int, n_target: int) -> float:
+    return (forward[j * (n_source + 1) + i] + backward[i * (n_target + 1) + j]) / 2

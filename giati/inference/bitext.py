@@ -15,6 +15,8 @@ from fst.arrays import Ints, Ragged
 from giati.conventions import SourceSide, TargetSide, split_targets
 from giati.machines.phrases import UNKNOWN
 
+LONGEST_SENTENCE = 400  # words; longer ones are not trained on
+
 
 @dataclass(frozen=True)
 class Bitext:

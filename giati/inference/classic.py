@@ -1,8 +1,8 @@
 """Classic GIATI: symbols, an n-gram over them, and a few features of each symbol."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,11 +18,15 @@ from giati.machines.search import search_words
 from giati.settings import TrainSettings
 from giati.translator import TEXT_BEAMS
 
-K = lambda name, default: float(os.environ.get(name, default))  # noqa
-
 # The features of a symbol, with their weights before tuning. The n-gram's weight is 1.
-SOURCE_FEATURES = {"source words": 0.0, "symbols": 0.0, "unseen": 0.0, "source rarity": 0.0}
+SOURCE_FEATURES = {"source words": 0.0, "symbols": 0.0, "unseen": 0.0, "among homonyms": 0.0}
 TARGET_FEATURES = {"words": -0.5, "given source": 0.1, "explains source": 0.2}
+
+
+class Shape(NamedTuple):
+    segmentation: str
+    lean_forward: bool
+    order: int
 
 
 @dataclass(frozen=True)
@@ -55,22 +59,27 @@ def infer(
     source: Ragged,
     targets: Sequence[Aligned],
     untranslated: Ragged,
-    order: int,
+    shape: Shape,
     settings: TrainSettings,
-    lean_forward: bool,
 ) -> Classic:
     """Infer a transducer from sentence pairs, and from source sentences that stand alone."""
-    seen, first = segment(source, targets, settings.segmentation == "phrase", lean_forward)
+    seen, first = segment(source, targets, shape.segmentation == "phrase", shape.lean_forward)
     tables = [LexicalTable(pairs) for pairs in targets]
     unknown = _passing_through(np.array([UNKNOWN]), len(targets))
-    inner = np.setdiff1d(source.values, seen.source.values[seen.source.first[:-1]][seen.source.lengths == 1])
+    inner = np.setdiff1d(
+        source.values, seen.source.values[seen.source.first[:-1]][seen.source.lengths == 1]
+    )
     glosses = [singles(table.best_translations(inner)) for table in tables]
-    lexical = Phrases.of(singles(inner), [words.where(words.values != NOTHING) for words in glosses])
+    lexical = Phrases.of(
+        singles(inner), [words.where(words.values != NOTHING) for words in glosses]
+    )
     copied = _passing_through(np.setdiff1d(untranslated.values, source.values), len(targets))
     phrases, symbol = stack_phrases([unknown, seen, lexical, copied]).distinct()
 
     def estimated(sentences: Ragged) -> Classic:
-        joint = estimate(sentences, phrases.n_phrases, order, settings.smoothing, settings.prune)
+        joint = estimate(
+            sentences, phrases.n_phrases, shape.order, settings.smoothing, settings.prune
+        )
         return Classic(phrases, joint, _features(phrases, sentences, tables))
 
     sentences = Ragged(first, symbol[1 : 1 + seen.n_phrases])
@@ -93,7 +102,9 @@ def _passing_through(words: np.ndarray, n_targets: int) -> Phrases:
 
 
 def _best_symbols(machine: Machine, sentences: Ragged) -> Ragged:
-    lattices = (search_words(machine, one_path(np.add(row, 1)), TEXT_BEAMS) for row in sentences.rows())
+    lattices = (
+        search_words(machine, one_path(np.add(row, 1)), TEXT_BEAMS) for row in sentences.rows()
+    )
     return Ragged.of(lattice.best_paths().labels.values - 1 for lattice in lattices if lattice)
 
 
@@ -101,11 +112,8 @@ def _features(phrases: Phrases, sentences: Ragged, tables: Sequence[LexicalTable
     source, count = phrases.source, np.bincount(sentences.values, minlength=phrases.n_phrases)
     _, same_source = np.unique(source.hashes(), return_inverse=True)
     source_count = np.bincount(same_source, count)[same_source]
-    word_count = np.bincount(source.values, np.repeat(count, source.lengths))[source.values]
     rarity = -np.log((count + 0.5) / (source_count + 0.5))
-    if K("RAR", 0) == 1:
-        rarity = source.sums(-np.log(word_count + 0.5))
-    columns = [source.lengths, np.ones(len(count)), count == 0, rarity]
+    columns: list[np.ndarray] = [source.lengths, np.ones(len(count)), count == 0, rarity]
     for number, table in enumerate(tables):
         target = phrases.target(number)
         columns += [target.lengths, *table.costs(source, target)]

@@ -10,11 +10,10 @@ from corpora.corpus import Corpus, Utterance
 from fst.arrays import Ragged
 from fst.errors import InputError
 from giati.conventions import SourceSide
-from giati.inference.bitext import Bitext, number_corpus
+from giati.inference.bitext import LONGEST_SENTENCE, Bitext, number_corpus
 from giati.inference.development import FEWEST_TO_TUNE, hold_out, same_source
 from giati.report import Report
 
-LONGEST_SENTENCE = 400  # words
 _MOST_TEXT, _MOST_SPEECH = 1000, 500  # sentences to hold out
 
 
@@ -33,7 +32,9 @@ class Lesson:
     def rows(self, for_tuning: bool) -> NDArray:
         """Return the rows to learn from, which while tuning lack the development sentences."""
         rows = np.union1d(self.pairs, self.untranslated)
-        return rows[~same_source(self.bitext.source, rows, self.development)] if for_tuning else rows
+        return (
+            rows[~same_source(self.bitext.source, rows, self.development)] if for_tuning else rows
+        )
 
     def source(self, rows: NDArray) -> Ragged:
         return self.bitext.source.take(rows)

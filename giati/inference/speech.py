@@ -61,7 +61,9 @@ class Speech:
         transcripts = lesson.bitext.transcripts.take(self._rows)
         self._trainer = Trainer(features, transcripts, lexicon, rate, workers)
 
-    def listener(self, trial: Classic, final: Classic, weights: Doubles) -> tuple[Listener, Doubles]:
+    def listener(
+        self, trial: Classic, final: Classic, weights: Doubles
+    ) -> tuple[Listener, Doubles]:
         """Train without the development speech, tune on it, and then count in what was held out.
 
         `trial` has not seen the development sentences. Return the symbols' weights too.
@@ -106,7 +108,9 @@ class Speech:
             change = (trial.features @ (tried[2:] - weights)).astype(np.float32)
 
             def candidates(row: int, lattice: Lattice) -> Candidates:
-                paths = lattice.reweighted(tried[1] / _ACOUSTIC_WEIGHT, change).best_paths(50, *tapes)
+                paths = lattice.reweighted(tried[1] / _ACOUSTIC_WEIGHT, change).best_paths(
+                    50, *tapes
+                )
                 symbols, features = trial.path_features(paths, tried[2:])
                 features = np.insert(features, 1, paths.input_cost / tried[1], axis=1)
                 return Candidates(features, judge_paths(bitext, row, trial.phrases, symbols, True))

@@ -11,7 +11,7 @@ from fst.ngram import sentence_costs
 from fst.search import Beams
 from fst.smoothing import estimate
 from fst.workers import Workers, shards
-from giati.inference.classic import Classic, infer
+from giati.inference.classic import Classic, Shape, infer
 from giati.inference.development import judge_paths
 from giati.inference.lesson import Lesson
 from giati.inference.segmentation import segment
@@ -21,7 +21,7 @@ from giati.machines.search import search_words
 from giati.settings import TrainSettings
 from giati.translator import TEXT_BEAMS
 
-_USUAL_ORDER, _HIGHEST_CHOSEN = 3, 7
+_USUAL, _HIGHEST_CHOSEN = Shape("phrase", lean_forward=False, order=3), 7
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ class ClassicTrainer:
     aligned: Sequence[Aligned]  # for each target, the lesson's pairs
     settings: TrainSettings
     workers: Workers
-    order: int = _USUAL_ORDER
-    lean_forward: bool = False
+    shape: Shape = _USUAL
 
     def infer(self, for_tuning: bool) -> Classic:
         lesson, rows = self.lesson, self.lesson.rows(for_tuning)
@@ -40,22 +39,26 @@ class ClassicTrainer:
             lesson.source(lesson.pairs[pairs]),
             [aligned.take(pairs) for aligned in self.aligned],
             lesson.source(np.intersect1d(lesson.untranslated, rows)),
-            self.order,
+            self.shape,
             self.settings,
-            self.lean_forward,
         )
 
     def shaped(self, weights: Doubles) -> "ClassicTrainer":
-        """Choose the n-gram's order, and which way unlinked words lean."""
-        chosen = replace(self, order=self.settings.order or self._best_order())
+        """Choose the segmentation, which way unlinked words lean, and the n-gram's order."""
+        given = self.settings.segmentation
+        options = (
+            replace(self, shape=Shape(name, lean, self.settings.order or self._order(name, lean)))
+            for name in ([given] if given else ["phrase", "word"])
+            for lean in (False, True)
+        )
         if not (self.aligned and len(self.lesson.development)):
-            return chosen
+            return next(options)
 
         def loss_of(trainer: ClassicTrainer) -> float:
             outputs = trainer._candidates(trainer.infer(True), weights, 1, "Segmenting")
-            return loss(sum(best.statistics[0] for best in outputs))[0]
+            return loss(np.sum([best.statistics[0] for best in outputs], axis=0))[0]
 
-        return min(chosen, replace(chosen, lean_forward=True), key=loss_of)
+        return min(options, key=loss_of)
 
     def tune(self, trial: Classic, weights: Doubles) -> Doubles:
         def propose(tried: Doubles) -> list[Candidates]:
@@ -63,21 +66,21 @@ class ClassicTrainer:
 
         return tune(propose, np.array([1, *weights]), rounds=3)[1:]
 
-    def _best_order(self) -> int:
-        """Return the lowest order that the next beats by under 1% in held-out perplexity."""
-        lesson, join = self.lesson, self.settings.segmentation == "phrase"
-        seen, first = segment(lesson.source(lesson.pairs), self.aligned, join)
+    def _order(self, segmentation: str, lean_forward: bool) -> int:
+        """Return the lowest order that the next beats by under 0.3% in held-out perplexity."""
+        lesson, join = self.lesson, segmentation == "phrase"
+        seen, first = segment(lesson.source(lesson.pairs), self.aligned, join, lean_forward)
         phrases, symbols = seen.distinct()
         sentences = Ragged(first, symbols)
         is_held_out = lesson.source(lesson.pairs).hashes() % 10 == 0
         if is_held_out.sum() < 20:
-            return _USUAL_ORDER
+            return _USUAL.order
         known, new = (sentences.take(np.flatnonzero(rows)) for rows in (~is_held_out, is_held_out))
         best = np.inf
         for order in range(2, _HIGHEST_CHOSEN + 1):
             joint = estimate(known, phrases.n_phrases, order, self.settings.smoothing)
             cost = sentence_costs(joint, new).sum() / (len(new.values) + new.n_rows)
-            if cost > best - 0.01:
+            if cost > best - 0.003:
                 return order - 1
             best = cost
         return _HIGHEST_CHOSEN

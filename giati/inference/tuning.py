@@ -1,6 +1,5 @@
 """Weights that minimise the expected loss over n-best lists (Smith and Eisner 2006)."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from fst.arrays import Doubles, offsets, owners
 from giati.inference.matches import WIDTH, log_bleu
 
-K = lambda name, default: float(os.environ.get(name, default))  # noqa
+_PULL, _SOFTNESS = 0.3, 0.03  # strengths of the two priors, as if they were sentences
 
 
 class Candidates(NamedTuple):
@@ -40,7 +39,7 @@ def tune(
 
 
 def loss(totals: Doubles) -> tuple[float, Doubles]:
-    """Weigh relative gains alike: in the mean BLEU of the targets, and in the transcript's errors."""
+    """Weigh relative gains alike: in the targets' mean BLEU, and in the transcript's errors."""
     targets = [log_bleu(row) for row in totals[:-1].reshape(-1, WIDTH)]
     errors = totals[-1] + 10
     value = np.log(errors) - sum(bleu for bleu, _ in targets) / max(1, len(targets))
@@ -65,7 +64,7 @@ def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles) -> Doubles
     spread = np.maximum(features.std(axis=0), 0.05)
     features /= spread
     direction = prior * spread / np.linalg.norm(prior * spread)
-    pull, softness = K("PULL", 0.3) / len(pools), K("SOFT", 0.03) / len(pools)
+    pull, softness = _PULL / len(pools), _SOFTNESS / len(pools)
 
     def objective(weights: Doubles) -> tuple[float, Doubles]:
         costs = features @ weights

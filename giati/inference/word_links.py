@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.corpus import Corpus
 from fst.arrays import Doubles, Ragged, owners, ranges
+from fst.errors import InputError
 from fst.workers import Workers
 from giati.alignment.aligner import align, prefix_stems
 from giati.alignment.links import Links
-from giati.alignment.pharaoh import read_pharaoh
-from giati.inference.bitext import Bitext
+from giati.alignment.pharaoh import format_links, read_pharaoh
+from giati.conventions import SourceSide
+from giati.inference.bitext import LONGEST_SENTENCE, Bitext, number_corpus
 
 NOTHING = 0  # the partner of an unlinked word
 _UNSEEN = 1e-5
@@ -34,9 +37,7 @@ class Aligned(NamedTuple):
         return source + self.links.source, target + self.links.target
 
 
-def link_words(
-    bitext: Bitext, rows: NDArray, target: int, seed: int, workers: Workers
-) -> Aligned:
+def link_words(bitext: Bitext, rows: NDArray, target: int, seed: int, workers: Workers) -> Aligned:
     source, translations = bitext.source.take(rows), bitext.targets[target].take(rows)
     links = align(
         source,
@@ -55,6 +56,17 @@ def read_links(bitext: Bitext, n_rows: int, target: int, path: Path, encoding: s
     source, translations = bitext.source.take(rows), bitext.targets[target].take(rows)
     links = read_pharaoh(path, source.lengths, translations.lengths, encoding)
     return Aligned(source, translations, links)
+
+
+def pharaoh_lines(corpus: Corpus, side: SourceSide, seed: int, workers: Workers) -> list[str]:
+    """Return the links of each pair as text. A pair that training would leave out has none."""
+    if len(corpus.targets) != 1:
+        raise InputError("a Pharaoh file links the source to one language; name one --target")
+    bitext = number_corpus(corpus.utterances, side, corpus.targets)
+    rows = np.flatnonzero(((bitext.lengths > 0) & (bitext.lengths <= LONGEST_SENTENCE)).all(axis=0))
+    found = format_links(link_words(bitext, rows, 0, seed, workers).links)
+    lines = dict(zip(rows.tolist(), found, strict=True))
+    return [lines.get(row, "") for row in range(len(corpus))]
 
 
 class LexicalTable:

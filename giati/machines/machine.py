@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fst.arrays import Floats, Ints, owners
+from fst.arrays import Doubles, Floats, Ints, owners
 from fst.kernels import kernel
 from fst.ngram import Ngram, advance
 from fst.transducer import Builder, Transducer
@@ -36,7 +36,7 @@ class Machine(NamedTuple):
         )
 
 
-def classic_machine(phrases: Phrases, joint: Ngram, cost: Floats) -> Machine:
+def classic_machine(phrases: Phrases, joint: Ngram, cost: Doubles) -> Machine:
     trie = Trie.of(phrases.source, cost)
     return Machine(CLASSIC, phrases, trie, cost.astype(np.float32), joint, joint.start)
 

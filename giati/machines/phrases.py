@@ -90,7 +90,7 @@ class Trie(NamedTuple):
     @staticmethod
     def of(sources: Ragged, costs: NDArray) -> "Trie":
         node, lengths = np.zeros(sources.n_rows, np.int64), sources.lengths
-        levels, n_nodes, going = [], 1, np.arange(sources.n_rows)
+        levels, n_nodes, going = list[NDArray](), 1, np.arange(sources.n_rows)
         while len(going := going[lengths[going] > len(levels)]):
             words = sources.values[sources.first[going] + len(levels)]
             level, child = np.unique(node[going] << 32 | words, return_inverse=True)

@@ -7,11 +7,10 @@ machine; two with equal states merge. A phrase's `time` is the input edge of its
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32
 from numpy.typing import NDArray
 
 from fst.arrays import Floats, Ints
-from fst.kernels import kernel
+from fst.kernels import float32, int64, kernel
 from fst.lattice import Lattice
 from fst.search import Beams
 from fst.trace import Trace, merge, new_trace, read_lattice, write
@@ -184,7 +183,7 @@ def _slot(space: Workspace, state: Ints) -> int:
     hashed, mask = np.uint64(0), len(space.table) - 1
     for number in state:
         hashed = (hashed + np.uint64(number)) * np.uint64(0x9E3779B97F4A7C15)
-    slot = np.int64(hashed >> np.uint64(33)) & mask
+    slot = int64(hashed >> np.uint64(33)) & mask
     while space.table[slot]:
         other, differences = space.rival_states[space.table[slot] - 1], 0
         for at in range(len(state)):

@@ -13,7 +13,7 @@ from fst.workers import Workers
 from giati.alignment.aligner import align
 from giati.alignment.cells import number_cells
 from giati.alignment.sampler import MAX_FERTILITY, Model, Sampler
-from giati.alignment.symmetrise import THRESHOLD, likely_links
+from giati.alignment.symmetrise import LAST_RESORT, THRESHOLD, likely_links
 
 sentences = st.lists(st.sampled_from([0, 1, 2, 7, 300]), min_size=1, max_size=12)
 corpora = st.lists(st.tuples(sentences, sentences), min_size=1, max_size=6)
@@ -162,6 +162,7 @@ def test_symmetrising_keeps_the_links_with_a_high_mean_probability(pairs, seed):
             for i in range(len(b))
             for j in range(len(f))
             if (f[j, i] + b[i, j]) / 2 > THRESHOLD
+            or ((f[j, i] + b[i, j]) / 2 > LAST_RESORT and i == np.argmax(f[j, :-1] + b[:, j]))
         ]
         for f, b in zip(forward, backward, strict=True)
     ]

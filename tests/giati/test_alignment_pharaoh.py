@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fst.errors import InputError
+from fst.files import write_lines
 from giati.alignment.links import Links
-from giati.alignment.pharaoh import read_pharaoh, write_pharaoh
+from giati.alignment.pharaoh import format_links, read_pharaoh
 
 alignments = st.lists(st.sets(st.tuples(st.integers(0, 11), st.integers(0, 11))).map(sorted))
 
@@ -13,7 +14,7 @@ alignments = st.lists(st.sets(st.tuples(st.integers(0, 11), st.integers(0, 11)))
 @given(rows=alignments)
 def test_links_survive_writing_and_reading(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "round-trip.align"
-    write_pharaoh(path, Links.of(rows))
+    write_lines(path, format_links(Links.of(rows)))
     assert read_pharaoh(path, [12] * len(rows), [12] * len(rows)).rows() == rows
 
 

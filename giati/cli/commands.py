@@ -1,0 +1,212 @@
+"""Each command takes its arguments, makes one call into the API, and prints."""
+
+import json as jsonlib
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+import giati
+from giati.results import Result
+from giati.settings import DecodeSettings, ReadSettings, TrainSettings
+
+app = App(
+    name="giati",
+    help="Speech translation in one pass with stochastic finite-state transducers.",
+    version=giati.__version__,
+    help_format="rich",
+    default_parameter=Parameter(negative=()),
+)
+
+Reading = Annotated[ReadSettings, Parameter(name="*")]
+Output = Annotated[str, Parameter(name=["--output", "-o"])]
+_READING, _TRAINING, _DECODING = ReadSettings(), TrainSettings(), DecodeSettings()
+
+
+@app.command(sort_key=0)
+def train(
+    corpus: str,
+    /,
+    *,
+    source: str,
+    target: tuple[str, ...] = (),
+    output: Output,
+    dev: str | None = None,
+    settings: Annotated[TrainSettings, Parameter(name="*")] = _TRAINING,
+    reading: Reading = _READING,
+) -> None:
+    """Train a model on text, or on speech with its text.
+
+    Parameters
+    ----------
+    corpus
+        A prefix of parallel files, a folder of audio, a Kaldi data folder, or a CSV or TSV table.
+    source
+        The source language: the ending of its files, or the name of its column.
+    target
+        A language to translate into. May be repeated. With none, the model is a recogniser.
+    output
+        The model folder to write.
+    dev
+        A corpus to tune on. By default, part of the training corpus is held out for a while.
+    """
+    from giati.storage import check_destination
+
+    check_destination(output)
+    corpora = [giati.read_corpus(c, source, target, **asdict(reading)) for c in (corpus, dev) if c]
+    giati.train(*corpora, encoding=reading.encoding, **asdict(settings)).save(output)
+
+
+@app.command(sort_key=1)
+def decode(
+    model: str,
+    /,
+    *inputs: str,
+    json: bool = False,
+    settings: Annotated[DecodeSettings, Parameter(name="*")] = _DECODING,
+    reading: Reading = _READING,
+) -> int:
+    """Translate text or speech, one line for each input.
+
+    Parameters
+    ----------
+    model
+        A model folder.
+    inputs
+        Text files, audio files, folders, tables, or Kaldi folders or archives. By default,
+        standard input.
+    json
+        Print an object with the transcript, the translations, the cost and the words' times.
+    """
+    results = giati.load(model).decode_all(inputs or "-", **asdict(settings), **asdict(reading))
+    return _print(results, json)
+
+
+@app.command(sort_key=2)
+def score(
+    hypotheses: str,
+    /,
+    *references: str,
+    metric: tuple[str, ...] = ("bleu", "chrf", "ter", "wer", "per"),
+    tokenized: bool = False,
+    lowercase: bool = False,
+    json: bool = False,
+    encoding: str = "utf-8",
+) -> None:
+    """Score translations or transcripts against references.
+
+    Parameters
+    ----------
+    hypotheses
+        A file with a sentence on each line, or - for standard input.
+    references
+        Files that match it line by line.
+    metric
+        A metric to report. May be repeated.
+    tokenized
+        Do not tokenise again for BLEU.
+    lowercase
+        Ignore case.
+    json
+        Print one JSON object.
+    encoding
+        The encoding of the files.
+    """
+    scores = giati.score_files(
+        hypotheses,
+        references,
+        metrics=metric,
+        tokenized=tokenized,
+        lowercase=lowercase,
+        encoding=encoding,
+    )
+    as_json = jsonlib.dumps({name: asdict(one) for name, one in scores.items()})
+    print(as_json if json else "\n".join(map(str, scores.values())))
+
+
+@app.command(sort_key=3)
+def align(
+    model: str,
+    corpus: str,
+    /,
+    *,
+    target: str | None = None,
+    jobs: int | None = None,
+    reading: Reading = _READING,
+) -> int:
+    """Find when the words of transcripts are spoken, or which words translate which.
+
+    Parameters
+    ----------
+    model
+        A model folder.
+    corpus
+        A corpus in the model's source language.
+    target
+        Print the links to this language's words, in the Pharaoh format, instead of times.
+    jobs
+        The number of threads. By default, one for each core.
+    """
+    loaded = giati.load(model)
+    read = giati.read_corpus(corpus, loaded.source, target or (), **asdict(reading))
+    if not target:
+        return _print(loaded.align(read, jobs=jobs), json=True)
+    print(*loaded.link_words(read, jobs=jobs), sep="\n")
+    return 0
+
+
+@app.command(sort_key=4)
+def export(model: str, /, *, format: Literal["openfst", "kaldi", "arpa"], output: Output) -> None:
+    """Write a model in another toolkit's format.
+
+    Parameters
+    ----------
+    model
+        A model folder.
+    format
+        The format to write.
+    output
+        The folder to write.
+    """
+    giati.load(model).export(output, format)
+
+
+@app.command(sort_key=5)
+def info(model: str, /) -> None:
+    """Print a model's settings, and all that training left out or made up, as JSON.
+
+    Parameters
+    ----------
+    model
+        A model folder.
+    """
+    print(jsonlib.dumps(giati.load(model).info(), indent=2, ensure_ascii=False))
+
+
+@app.command(sort_key=6)
+def demo(*, output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None) -> None:
+    """Train on the bundled weather reports, and translate synthetic speech.
+
+    Parameters
+    ----------
+    output
+        Keep the model in this folder.
+    """
+    giati.demo(output)
+
+
+def _print(results: Iterable[Result], json: bool) -> int:
+    """Print each result as it comes. Return the exit status."""
+    status = 0
+    for result in results:
+        if result.error:
+            print(f"giati: {result.error}", file=sys.stderr)
+            status = 1
+        if json:
+            lines = [jsonlib.dumps(result.to_json(), ensure_ascii=False)]
+        else:
+            lines = [f"{one.id}\t{one.cost}\t{one}" for one in result.nbest] or [str(result)]
+        print(*lines, sep="\n", flush=True)
+    return status
