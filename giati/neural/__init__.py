@@ -1,0 +1,1 @@
+"""A small attentional network, trained from scratch, that rescores n-best lists."""

@@ -1,0 +1,116 @@
+"""Train, store and apply the rescoring network. This module can be imported without torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fst.arrays import Doubles, Floats, Ints, Ragged, within
+from fst.errors import SetupError
+from fst.workers import Workers
+from giati.neural.plan import batches, choose_plan
+from giati.neural.shape import DIRECTIONS, Shape
+from giati.neural.spelling import choose_vocabulary
+
+if TYPE_CHECKING:
+    from giati.neural.scorer import Scorer
+
+
+def require_torch() -> None:
+    """Raise SetupError unless torch can be imported."""
+    try:
+        import_module("torch")
+    except (ImportError, OSError) as error:
+        raise SetupError(
+            f"the neural preset needs PyTorch ({error}); install giati's `neural` extra, "
+            "or run `pip install torch`"
+        ) from None
+
+
+@dataclass(frozen=True)
+class Rescorer:
+    """A trained network. It takes the model's own word numbers, with 0 for an unknown word."""
+
+    shape: Shape
+    weights: Floats
+    vectors: Floats  # a row for each word that the network tells apart, numbered as in `shape`
+    priors: Floats  # the log frequency of each output
+    source_entries: Ints  # of each of the model's words
+    target_entries: Ints
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(f"neural_{direction}" for direction in DIRECTIONS)
+
+    def costs(self, source: Ints, candidates: Ragged) -> Doubles:
+        """Return -ln P(candidate | source), as candidates × `feature_names`.
+
+        Threads may call this at once.
+        """
+        given = Ragged(np.array([0, len(source)], np.int32), source)
+        return self._scorer.costs(
+            _renumbered(given, self.source_entries, self.shape.first_source),
+            _renumbered(candidates, self.target_entries),
+        )
+
+    def is_sound(self, n_source_words: int, n_target_words: int) -> bool:
+        """Say whether the arrays fit one another, and vocabularies of these sizes."""
+        shape = self.shape
+        return (
+            shape.is_sound()
+            and self.weights.shape == (shape.n_weights,)
+            and self.vectors.shape == (shape.n_vectors, shape.width)
+            and self.priors.shape == (shape.n_outputs,)
+            and self.source_entries.shape == (n_source_words,)
+            and self.target_entries.shape == (n_target_words,)
+            and within(self.source_entries, 0, shape.n_source_entries)
+            and within(self.target_entries, 0, shape.n_target_entries)
+            and all(np.isfinite(array).all() for array in (self.weights, self.vectors, self.priors))
+        )
+
+    @cached_property
+    def _scorer(self) -> "Scorer":
+        require_torch()
+        from giati.neural.scorer import Scorer
+
+        return Scorer(self.shape, self.weights, self.vectors, self.priors)
+
+
+def train_rescorer(
+    source: Ragged,
+    target: Ragged,
+    source_words: Sequence[str],
+    target_words: Sequence[str],
+    *,
+    seed: int,
+    workers: Workers,
+    effort: float = 1.0,
+) -> Rescorer:
+    """Train on pairs of rows, on a GPU if there is one and otherwise on one core.
+
+    The work depends only on the corpus's size and on `effort`, which multiplies it. On one
+    machine, the same inputs and seed give the same bytes.
+    """
+    require_torch()
+    from giati.neural.hardware import one_thread
+    from giati.neural.learner import Learner
+
+    random, plan = np.random.default_rng(seed), choose_plan(source, target, effort)
+    given, wanted = choose_vocabulary(source, source_words), choose_vocabulary(target, target_words)
+    shape = Shape(plan.width, plan.depth, len(given.spellings), len(wanted.spellings))
+    source = _renumbered(source, given.entries, shape.first_source)
+    target = _renumbered(target, wanted.entries)
+    steps = batches(source.lengths, target.lengths, plan, random)
+    with one_thread():
+        learner = Learner(shape, given, wanted, source.n_rows, plan.dropout, random)
+        for done, pairs in enumerate(workers.track(steps, "Training the rescorer")):
+            learner.learn(source.take(pairs), target.take(pairs), (done + 0.5) / len(steps))
+        learnt = learner.weights(), learner.vectors(), learner.priors
+    return Rescorer(shape, *learnt, given.entries, wanted.entries)
+
+
+def _renumbered(rows: Ragged, entries: Ints, first: int = 0) -> Ragged:
+    return Ragged(rows.first, entries[rows.values] + first)
