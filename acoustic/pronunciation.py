@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import count, takewhile
 
 from fst.errors import InputError
 from fst.files import PathLike, read_lines
@@ -12,7 +13,8 @@ Pronunciation = tuple[str, ...]
 SILENCE, NOISE = "SIL", "SPN"
 _SPECIAL_PHONES = {"SIL": SILENCE, "SPN": NOISE, "NSN": NOISE}
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
-_PROBABILITY = re.compile(r"\d*\.\d+(e-?\d+)?|\d+(e-?\d+)?")
+_PROBABILITY = re.compile(r"\d*[.,]\d+(e-?\d+)?|\d+e-\d+|1", re.IGNORECASE)  # 12 is a phone
+_CELLS = re.compile(r'.[,;|]|^".+"$')
 
 
 def read_lexicon(path: PathLike, encoding: str = "utf-8") -> dict[str, list[Pronunciation]]:
@@ -20,43 +22,68 @@ def read_lexicon(path: PathLike, encoding: str = "utf-8") -> dict[str, list[Pron
 
     `WORD(2)` is another pronunciation of `WORD`. A column of probabilities is passed over.
     """
-    entries = [
-        (number, fields[: fields.index("#", 1)] if "#" in fields[1:] else fields)
-        for number, line in enumerate(read_lines(path, encoding), 1)
-        if (fields := line.split()) and not line.startswith((";;", "##"))
-    ]
-    if not entries:
-        raise InputError(f"{path}: the lexicon is empty; write a word and its phones on each line")
-    skipped = 1
-    while all(len(f) > skipped + 1 and _PROBABILITY.fullmatch(f[skipped]) for _, f in entries):
-        skipped += 1
+    entries = _entries(path, encoding, "a word")
+    n_numbers = _probability_columns([fields for _, fields in entries])
     lexicon: dict[str, list[Pronunciation]] = {}
-    for number, fields in entries:
-        word, phones = _VARIANT.sub("", fields[0]), fields[skipped:]
+    for number, (spelling, *rest) in entries:
+        word, numbers, phones = _VARIANT.sub("", spelling), rest[:n_numbers], rest[n_numbers:]
+        if not all(map(_PROBABILITY.fullmatch, numbers)):
+            raise InputError(
+                f"{path}:{number}: {word!r} lacks the probability that most words have; "
+                "write 1.0 before its phones"
+            )
         if not phones:
             raise InputError(
                 f"{path}:{number}: {word!r} has no pronunciation; "
                 "write its phones after it, separated by spaces, or delete the line"
             )
-        pronunciation = tuple(_SPECIAL_PHONES.get(phone.upper(), phone) for phone in phones)
-        if pronunciation not in lexicon.setdefault(word, []):
-            lexicon[word].append(pronunciation)
+        if _pronunciation(phones) not in lexicon.setdefault(word, []):
+            lexicon[word].append(_pronunciation(phones))
     return lexicon
 
 
 def read_letters(path: PathLike, encoding: str = "utf-8") -> dict[str, Pronunciation]:
     """Read a letter-to-sound table: letters, then their phones, or nothing if they are silent."""
     table: dict[str, Pronunciation] = {}
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if not (fields := line.split()) or line.startswith((";;", "##")):
-            continue
-        letters, phones = _decomposed(fields[0].lstrip("◌")), tuple(fields[1:])
+    for number, (spelling, *rest) in _entries(path, encoding, "letters"):
+        letters, phones = _decomposed(spelling.lstrip("◌")), _pronunciation(rest)
         if not letters or table.setdefault(letters, phones) != phones:
             raise InputError(
-                f"{path}:{number}: {fields[0]!r} has two readings, or is not a letter; "
+                f"{path}:{number}: {spelling!r} has two readings, or is not a letter; "
                 "give each spelling one line, and put exceptions in a --lexicon"
             )
     return table
+
+
+def _entries(path: PathLike, encoding: str, subject: str) -> list[tuple[int, list[str]]]:
+    """Return the number and the fields of each line that holds more than a comment."""
+    entries = [
+        (number, fields)
+        for number, line in enumerate(read_lines(path, encoding), 1)
+        if (fields := list(takewhile("#".__ne__, line.split())))
+        and not fields[0].startswith((";;", "##"))
+    ]
+    remedy = f"write {subject} and then phones on each line, with only spaces or tabs between them"
+    if not entries:
+        raise InputError(f"{path}: the file is empty; {remedy}")
+    as_cells = [number for number, fields in entries if _CELLS.search(fields[0])]
+    if 2 * len(as_cells) > len(entries):
+        raise InputError(f"{path}:{as_cells[0]}: this looks like a CSV file; {remedy}")
+    return entries
+
+
+def _probability_columns(rows: Sequence[Sequence[str]]) -> int:
+    """Count the columns after the word in which most lines have a probability."""
+
+    def holds_probabilities(column: int) -> bool:
+        cells = [row[column] for row in rows if len(row) > column + 1]
+        return 2 * sum(bool(_PROBABILITY.fullmatch(cell)) for cell in cells) > len(rows)
+
+    return len(list(takewhile(holds_probabilities, count(1))))
+
+
+def _pronunciation(phones: Sequence[str]) -> Pronunciation:
+    return tuple(_SPECIAL_PHONES.get(phone.upper(), phone) for phone in phones)
 
 
 def spell_out(word: str, table: Mapping[str, Pronunciation]) -> Pronunciation:

@@ -1,10 +1,13 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import giati
+from corpora.corpus import Utterance
 from corpora.weather import FOLDER as WEATHER
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -38,3 +41,67 @@ def demo_model(demo_folder):
 def spoken_tests():
     """Synthetic speech that the demo model has not heard."""
     return giati.read_corpus(WEATHER / "test.tsv", "es", ["eu", "en"]).utterances
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run `giati` in a process of its own, after the Python code in `before`."""
+
+    def cli(*arguments, input="", before="", env=None, cwd=None):
+        program = f"{before}\nfrom giati.cli import main\nmain()"
+        return subprocess.run(
+            [sys.executable, "-c", program, *map(str, arguments)],
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | (env or {}),
+            cwd=cwd,
+        )
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def text_model():
+    """Train on pairs of es and en sentences."""
+
+    def text_model(pairs, preset="classic", **settings):
+        lines = (
+            Utterance(str(n), f"train.es:{n}", es, {"en": en})
+            for n, (es, en) in enumerate(pairs, 1)
+        )
+        corpus = giati.Corpus("es", ("en",), tuple(lines))
+        return giati.train(corpus, preset=preset, **{"jobs": 1} | settings)
+
+    return text_model
+
+
+@pytest.fixture(scope="session")
+def contents():
+    """Read all the files of a folder."""
+    return lambda folder: {path.name: path.read_bytes() for path in folder.iterdir()}
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Work in an empty folder, and make files there from a mapping of names to text or bytes."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(files):
+        for name, content in files.items():
+            path = tmp_path / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    return write
+
+
+@pytest.fixture
+def refusal():
+    """Call a function that must raise InputError, and return the message."""
+
+    def refusal(function, *arguments, **keywords):
+        with pytest.raises(giati.InputError) as caught:
+            function(*arguments, **keywords)
+        return str(caught.value)
+
+    return refusal

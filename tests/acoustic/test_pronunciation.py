@@ -1,0 +1,75 @@
+import pytest
+
+from acoustic.lexicon import MOST_PHONES, make_lexicon, pronounce
+from acoustic.pronunciation import read_letters, read_lexicon, spell_out
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "café K A F E\nla L A\nla L\n",
+        ";;; CMUdict\ncafé  K A F E # French\nla  L A\nla(1)  L\n",
+        "## Sphinx\ncafé\tK A F E\n\nla\tL A\nla(2)\tL\nla(3)\tL\n",
+        "café 1.0 K A F E\nla 1 L A\nla 2.5e-3 L\n",
+        "café 0.99 0.2 1.1 0.9 K A F E\nla 1 0.1 1.0 1.0 L A\nla 0.5 0.3 2.0 1.0 L\n",
+        "\ufeff# a note\r\ncafe\u0301 K A F E\r\nla L A\r\nla L",
+    ],
+)
+def test_every_format_gives_the_same_lexicon(write, text):
+    write({"lexicon": text})
+    assert read_lexicon("lexicon") == {"café": [tuple("KAFE")], "la": [("L", "A"), ("L",)]}
+
+
+def test_numbered_phones_are_not_probabilities(write):
+    write({"lexicon": "ab 12 7\nba 7 12\n"})
+    assert read_lexicon("lexicon") == {"ab": [("12", "7")], "ba": [("7", "12")]}
+
+
+def test_kaldis_silence_and_noise_are_ours(write):
+    write({"lexicon": "!SIL sil\n<unk> spn\n[cough] NSN\n"})
+    assert list(read_lexicon("lexicon").values()) == [[("SIL",)], [("SPN",)], [("SPN",)]]
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (read_lexicon, "\n", "file: the file is empty"),
+        (read_lexicon, "a A\ncama\n", "file:2: 'cama' has no pronunciation"),
+        (read_lexicon, "a 1.0 A\nb 1.0 B\nc 1.0\n", "file:3: 'c' has no pronunciation"),
+        (read_lexicon, "a 1.0 A\nb 1.0 B\nc C E\n", "file:3: 'c' lacks the probability"),
+        (read_lexicon, "la,L A\nel,E L\n", "file:1: this looks like a CSV"),
+        (read_lexicon, "é E\n".encode("latin-1"), "--encoding"),
+        (read_letters, "c k\nC s\n", "file:2: 'C' has two readings"),
+        (read_letters, "ch;tʃ\nh;\n", "file:1: this looks like a CSV"),
+    ],
+)
+def test_faults_are_named(write, refusal, read, text, message):
+    write({"file": text})
+    assert message in refusal(read, "file")
+
+
+@pytest.mark.parametrize(
+    ("word", "phones"),
+    [
+        ("Chaha", "tʃ a a"),
+        ("taxi", "t a k s i"),
+        ("ngá", "ŋ a H"),
+        ("ɛ\u0300", "ɛ\u0300"),
+        ("l'aʔ", "l a ʔ"),
+        ("42", "SPN"),
+        ("h", "SPN"),
+        ("...", "SIL"),
+    ],
+)
+def test_spelling_takes_the_longest_entry_of_the_table(write, word, phones):
+    write({"letters": "# digraphs\nch tʃ\nng ŋ\n# others\nc k\nh\nx k s\n◌\u0301 H\n"})
+    assert spell_out(word, read_letters("letters")) == tuple(phones.split())
+
+
+def test_a_missing_word_is_spelt_with_the_lexicons_phones_and_listed():
+    found, spelt = pronounce(["la", "al"], {"LA": [("L", "A")]}, {})
+    assert (found, spelt) == ([[("L", "A")], [("A", "L")]], ["al"])
+
+
+def test_too_many_sounds_are_refused(refusal):
+    assert "--letters" in refusal(make_lexicon, [[(str(n),)] for n in range(MOST_PHONES + 1)])
