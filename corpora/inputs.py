@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import chain
 from pathlib import Path
 
@@ -24,16 +24,16 @@ def read_inputs(
     encoding: str = "utf-8",
     channel: int | None = None,
     allow_commands: bool = False,
-) -> Iterator[Utterance]:
+) -> Iterable[Utterance]:
     """Return the utterances of all `inputs` in order. No input, or `-`, is standard input.
 
     The call itself checks every input, so a mistyped one is reported before any work is done.
     Standard input and matrices are read as they are asked for, and sound is not read at all.
     """
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs or ["-"]
-    return chain.from_iterable(
-        [_open(os.fspath(name), source, encoding, channel, allow_commands) for name in names]
-    )
+    parts = [_open(os.fspath(name), source, encoding, channel, allow_commands) for name in names]
+    utterances = chain.from_iterable(parts)
+    return list(utterances) if all(isinstance(part, Sized) for part in parts) else utterances
 
 
 def _open(
@@ -61,7 +61,7 @@ def _open(
         return read_archive(path, encoding)
     if suffix == ".scp":
         return read_script(path, encoding, channel, allow_commands)
-    return _sentences(read_lines(path, encoding), name)
+    return list(_sentences(read_lines(path, encoding), name))
 
 
 def _sentences(lines: Iterable[str], name: str) -> Iterator[Utterance]:

@@ -1,12 +1,15 @@
 """Parallel work whose result does not depend on the number of workers."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from queue import SimpleQueue
+from threading import Event, Semaphore, Thread
 from typing import TypeVar
+
+from fst.errors import InputError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -33,6 +36,13 @@ class Workers:
         """Yield the steps of a sequential loop, reporting progress."""
         return self._counted(items, stage, len(items))
 
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Report one step whose length is unknown."""
+        if self.progress:
+            self.progress(name, 0, None)
+        yield
+
     def _counted(self, items: Iterable[Item], stage: str, total: int | None) -> Iterator[Item]:
         if not (stage and self.progress):
             yield from items
@@ -46,15 +56,41 @@ class Workers:
         self, function: Callable[[Item], Outcome], items: Iterable[Item]
     ) -> Iterator[Outcome]:
         if self.executor is None:
-            yield from map(function, items)
-            return
-        pending: deque[Future[Outcome]] = deque()
-        for item in items:
-            pending.append(self.executor.submit(function, item))
-            if len(pending) > 4 * self.jobs:  # unlike Executor.map, hold few results at once
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+            return map(function, items)
+        return _in_order(self.executor, function, items, ahead=4 * self.jobs)
+
+
+def _in_order(
+    executor: Executor, function: Callable[[Item], Outcome], items: Iterable[Item], ahead: int
+) -> Iterator[Outcome]:
+    """Like `Executor.map`, but hold few results, and yield each without waiting for more input.
+
+    Items are fetched in a thread of their own, since the next may be a line not yet typed.
+    """
+    pending: SimpleQueue[Future[Outcome] | BaseException | None] = SimpleQueue()
+    room, abandoned = Semaphore(ahead), Event()
+
+    def feed() -> None:
+        try:
+            for item in items:
+                pending.put(executor.submit(function, item))
+                room.acquire()
+                if abandoned.is_set():
+                    return
+            pending.put(None)
+        except BaseException as error:  # raised in its turn, after the results before it
+            pending.put(error)
+
+    Thread(target=feed, daemon=True).start()
+    try:
+        while (work := pending.get()) is not None:
+            if isinstance(work, BaseException):
+                raise work
+            yield work.result()
+            room.release()
+    finally:
+        abandoned.set()
+        room.release()
 
 
 @contextmanager
@@ -62,6 +98,8 @@ def threads(jobs: int | None, progress: Progress | None = None) -> Iterator[Work
     """Provide `jobs` threads (one a core by default), each with a single BLAS thread."""
     from threadpoolctl import threadpool_limits
 
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs cannot be {jobs}; give 1 or more")
     jobs = jobs or _cores()
     executor = ThreadPoolExecutor(jobs) if jobs > 1 else None
     try:

@@ -1,6 +1,6 @@
 """Decode utterances of any kind, one by one or in parallel."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TypeGuard
@@ -36,7 +36,8 @@ class Decoder:
             if is_named:
                 yield from self._with_speakers(list(run), workers)
             else:
-                yield from workers.map(self._alone, run, "Decoding")
+                counted = list(run) if isinstance(utterances, Sized) else run  # for the bar
+                yield from workers.map(self._alone, counted, "Decoding")
 
     def text(self, id: str, text: str) -> Result:
         if not self.translator.target_sides:

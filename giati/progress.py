@@ -30,8 +30,10 @@ def _bars(shown: bool) -> Iterator[Progress | None]:
         task = bar.add_task("Starting", total=None)
 
         def report(stage: str, done: int, total: int | None) -> None:
-            if done == 0:
-                bar.reset(task, description=stage, total=total)
+            nonlocal task
+            if done == 0:  # a new task, since resetting one cannot make its total unknown
+                bar.remove_task(task)
+                task = bar.add_task(stage, total=total)
             bar.update(task, completed=done)
 
         yield report

@@ -1,7 +1,9 @@
 """The `giati` program: it parses, runs one command, and turns errors into messages."""
 
+import gc
 import os
 import sys
+from contextlib import suppress
 
 from fst.errors import GiatiError
 
@@ -11,19 +13,29 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports the signals
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    if status := _run():
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)  # without waiting for threads that are in a kernel, or reading input
+    gc.freeze()  # spares a last sweep of all those objects
+
+
+def _run() -> int | None:
+    """Run the command, and return its exit status."""
     try:
         from giati.cli.commands import app
 
         status = app(result_action="return_value")
         sys.stdout.flush()
-    except GiatiError as error:
-        print(f"giati: {error}", file=sys.stderr)
-        status = 1
+        return status
     except KeyboardInterrupt:
-        os._exit(_INTERRUPTED)  # without waiting for threads that are inside a kernel
+        return _INTERRUPTED
     except BrokenPipeError:
-        os._exit(_PIPE_CLOSED)
-    except (OSError, MemoryError) as error:
-        print(f"giati: {getattr(error, 'strerror', None) or 'out of memory'}", file=sys.stderr)
-        os._exit(1)
-    sys.exit(status)
+        return _PIPE_CLOSED
+    except MemoryError:
+        message = "out of memory"
+    except (GiatiError, OSError) as error:
+        message = str(error)
+    print(f"giati: {message}", file=sys.stderr)
+    return 1

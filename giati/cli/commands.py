@@ -18,6 +18,7 @@ app = App(
     version=giati.__version__,
     help_format="rich",
     default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
 )
 
 Reading = Annotated[ReadSettings, Parameter(name="*")]
@@ -56,7 +57,9 @@ def train(
 
     check_destination(output)
     corpora = [giati.read_corpus(c, source, target, **asdict(reading)) for c in (corpus, dev) if c]
-    giati.train(*corpora, encoding=reading.encoding, **asdict(settings)).save(output)
+    model = giati.train(*corpora, encoding=reading.encoding, **asdict(settings))
+    model.save(output)
+    print(f"Wrote {output}: {model!r}", file=sys.stderr)
 
 
 @app.command(sort_key=1)
@@ -80,7 +83,10 @@ def decode(
     json
         Print an object with the transcript, the translations, the cost and the words' times.
     """
-    results = giati.load(model).decode_all(inputs or "-", **asdict(settings), **asdict(reading))
+    # A bar would draw over results on the screen, and over what is being typed.
+    progress = not (sys.stdout.isatty() or (not inputs and sys.stdin.isatty()))
+    options = asdict(settings) | asdict(reading)
+    results = giati.load(model).decode_all(inputs or "-", progress=progress, **options)
     return _print(results, json)
 
 
