@@ -96,15 +96,21 @@ class Lexicon:
 
 
 def pronounce(
-    words: Sequence[str], entries: Entries, letters: Mapping[str, Pronunciation]
+    words: Sequence[str],
+    entries: Entries,
+    letters: Mapping[str, Pronunciation],
+    phones: Sequence[str] = (),
 ) -> tuple[list[Sequence[Pronunciation]], list[str]]:
-    """Return each word's pronunciations, and the words that had to be read from their spelling."""
+    """Return each word's pronunciations, and the words that had to be read from their spelling.
+
+    A letter stands for the phone of its own name, in any case, among `phones` or the entries'.
+    """
     any_case: dict[str, list[Pronunciation]] = {}
     for word, variants in entries.items():
         known = any_case.setdefault(word.lower(), [])
         known += [variant for variant in variants if variant not in known]
-    phones = {phone for variants in entries.values() for variant in variants for phone in variant}
-    namesakes = {phone.lower(): phone for phone in sorted(phones)}
+    used = {phone for variants in entries.values() for variant in variants for phone in variant}
+    namesakes = {phone.lower(): phone for phone in sorted({*used, *phones})}
     found = [entries.get(word) or any_case.get(word.lower()) for word in words]
     return [
         variants or [tuple(namesakes.get(sound, sound) for sound in spell_out(word, letters))]

@@ -21,6 +21,8 @@ _MONOPHONE_SIZES = (1, 1, 1, 1, 2, 2, 3, 4, 5, 6, 8, 8)  # Gaussians per unit, r
 _TRIPHONE_SIZE, _MOST_UNITS = 9, 4000
 _FRAMES_PER_GAUSSIAN = 20, 600  # the fewest that earn one, and the most that it learns from
 
+Alignments = dict[int, Alignment]  # by utterance
+
 
 class Trainer:
     """Trains on utterances whose transcripts are rows of the lexicon's words.
@@ -44,40 +46,48 @@ class Trainer:
         self._aligner = Aligner(transcripts, lexicon)
         self._sample = self._frames[:: 1 + len(self._frames) // 10_000]
         self._floor = np.maximum(0.01 * self._sample.var(axis=0), 1e-4)
-        self._regrets: dict[int, float] = {}  # for each frame, under the monophones
+        self._regrets: dict[int, float] = {}  # by utterance: per frame, under the monophones
         self.misfits: set[int] = set()
 
     def train(self, chosen: Sequence[int]) -> GaussianScorer:
-        scorer = self._monophone_scorer = self._monophones(chosen)
-        for screen in (True, False):  # the second tree grows from better alignments
-            alignments = self._align(scorer, chosen, "Training triphones", screen)
-            frames, contexts = self._by_frame(alignments)
-            n_units = _units_for(len(frames))
-            seen, moments = self._moments(frames, contexts)
-            triphones, n_phones = self._aligner.triphones, len(self._lexicon.phones)
-            tree = grow_tree(triphones, seen, moments, n_phones, n_units)
-            scorer = self._fit(tree, None, frames, self._units(tree, contexts), _TRIPHONE_SIZE, 3)
-        return scorer
+        """Train monophones and then triphones on the utterances with these numbers."""
+        self._monophone_scorer = self._monophones(chosen)
+        rough = self._triphones(self._screen(chosen, "Checking transcripts"))
+        # The second tree grows from better alignments.
+        return self._triphones(self._align_or_reject(rough, chosen, "Training triphones"))
 
     def refine(self, scorer: GaussianScorer, chosen: Sequence[int]) -> GaussianScorer:
         """Align again, perhaps with more utterances, and re-estimate under the same tree."""
         if new := sorted(set(chosen) - set(self._regrets)):
-            self._align(self._monophone_scorer, new, screen=True)
-        frames, contexts = self._by_frame(self._align(scorer, chosen, "Refining triphones"))
-        units = self._units(scorer.tree, contexts)
-        return self._fit(scorer.tree, scorer.mixtures, frames, units, _TRIPHONE_SIZE, 4)
+            self._screen(new, "Checking transcripts")
+        alignments = self._align_or_reject(scorer, chosen, "Refining triphones")
+        return self._refit(scorer, alignments, _TRIPHONE_SIZE, steps=4)
 
     def _monophones(self, chosen: Sequence[int]) -> GaussianScorer:
         stride = max(1, np.diff(self._first)[chosen].sum() / _MONOPHONE_FRAMES)
         chosen = [chosen[int(at)] for at in np.arange(0, len(chosen) - 0.5, stride)]
         tree = monophone_tree(len(self._lexicon.phones))
         units = np.concatenate([self._spread_evenly(utterance) for utterance in chosen])
-        scorer = self._fit(tree, None, self._frames_of(chosen), units, 1, 1)
+        scorer = self._fit(tree, None, self._frames_of(chosen), units, mean_size=1, steps=1)
         for size in self._workers.track(_MONOPHONE_SIZES, "Training monophones"):
-            frames, contexts = self._by_frame(self._align(scorer, chosen))
-            units = self._units(tree, contexts)
-            scorer = self._fit(tree, scorer.mixtures, frames, units, size, 2)
+            # Early models may fail where later ones do not, so nothing is rejected yet.
+            scorer = self._refit(scorer, self._align(scorer, chosen), size, steps=2)
         return scorer
+
+    def _triphones(self, alignments: Alignments) -> GaussianScorer:
+        """Grow a tree, and fit its units from nothing."""
+        frames, contexts = self._by_frame(alignments)
+        seen, moments = self._moments(frames, contexts)
+        triphones, n_phones = self._aligner.triphones, len(self._lexicon.phones)
+        tree = grow_tree(triphones, seen, moments, n_phones, _units_for(len(frames)))
+        return self._fit(tree, None, frames, self._units(tree, contexts), _TRIPHONE_SIZE, steps=3)
+
+    def _refit(
+        self, scorer: GaussianScorer, alignments: Alignments, mean_size: int, steps: int
+    ) -> GaussianScorer:
+        frames, contexts = self._by_frame(alignments)
+        units = self._units(scorer.tree, contexts)
+        return self._fit(scorer.tree, scorer.mixtures, frames, units, mean_size, steps)
 
     def _spread_evenly(self, utterance: int) -> NDArray:
         """Share the loud frames among the transcript's states, and the rest among silence's."""
@@ -88,27 +98,30 @@ class Trainer:
         units[loud] = states[np.linspace(0, len(states), loud.sum(), endpoint=False, dtype=int)]
         return units
 
-    def _align(
-        self, scorer: GaussianScorer, chosen: Sequence[int], stage: str = "", screen: bool = False
-    ) -> dict[int, Alignment]:
-        """With `screen`, which needs monophones, also find the transcripts that do not fit."""
+    def _align(self, scorer: GaussianScorer, chosen: Sequence[int], stage: str = "") -> Alignments:
         chosen = [at for at in chosen if at not in self.misfits]
         found = self._aligner.align(scorer, self.features, chosen, self._workers, stage)
-        aligned = {at: one for at, one in zip(chosen, found, strict=True) if one is not None}
-        if screen:
-            self._regrets |= {
-                at: one.regret / len(self.features[at]) for at, one in aligned.items()
-            }
-            limit = _most_regret(list(self._regrets.values()) or [0])
-            aligned = {at: one for at, one in aligned.items() if self._regrets[at] <= limit}
-        if screen or stage:  # early monophones may fail where later models do not
-            self.misfits |= set(chosen) - set(aligned)
+        return {at: one for at, one in zip(chosen, found, strict=True) if one is not None}
+
+    def _align_or_reject(
+        self, scorer: GaussianScorer, chosen: Sequence[int], stage: str
+    ) -> Alignments:
+        aligned = self._align(scorer, chosen, stage)
+        self.misfits |= set(chosen) - set(aligned)
         return aligned
+
+    def _screen(self, chosen: Sequence[int], stage: str) -> Alignments:
+        """Align with the monophones, and reject transcripts that fit far worse than most."""
+        aligned = self._align_or_reject(self._monophone_scorer, chosen, stage)
+        self._regrets |= {at: one.regret / len(self.features[at]) for at, one in aligned.items()}
+        limit = _most_regret(list(self._regrets.values()) or [0])
+        self.misfits |= {at for at in aligned if self._regrets[at] > limit}
+        return {at: one for at, one in aligned.items() if at not in self.misfits}
 
     def _frames_of(self, utterances: Sequence[int]) -> NDArray:
         return ranges(self._first[utterances], np.diff(self._first)[utterances])
 
-    def _by_frame(self, alignments: dict[int, Alignment]) -> tuple[NDArray, Ints]:
+    def _by_frame(self, alignments: Alignments) -> tuple[NDArray, Ints]:
         if not alignments:
             raise InputError(
                 "no transcript fits its recording; check that they are paired rightly, "

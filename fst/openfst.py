@@ -26,7 +26,7 @@ def library() -> ModuleType:
         import pywrapfst
     except ImportError:
         raise SetupError(
-            "training on speech needs pynini; install it with "
+            "training on speech and aligning it need pynini; install it with "
             "`conda install -c conda-forge pynini` (on Linux x86-64, `pip install pynini`)"
         ) from None
     return pywrapfst

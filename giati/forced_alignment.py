@@ -1,72 +1,77 @@
 """Word times for transcripts that are already known."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 
-from acoustic.alignment import Aligner
+from acoustic.alignment import Aligner, Alignment
 from acoustic.context import N_STATES, PAUSE_STARTS
-from acoustic.features import normalised_features
+from acoustic.features import FRAME_SHIFT
 from acoustic.lexicon import make_lexicon, pronounce
 from acoustic.pronunciation import NOISE
-from corpora.corpus import Corpus
-from fst.arrays import Ragged, offsets
-from fst.errors import InputError
+from corpora.corpus import Corpus, Utterance
+from fst.arrays import Floats, Ints, Ragged, offsets
 from fst.workers import Workers
-from giati.hearing import hear, speaker_totals
+from giati.hearing import features_of
 from giati.network import Listener
 from giati.results import Result, Word
 from giati.translator import Translator, timed_words
 
+Timed = tuple[Word, ...]
+
 
 def time_words(
     translator: Translator, listener: Listener, corpus: Corpus, workers: Workers
-) -> Iterator[Result]:
-    """Yield each utterance with its `words`, or with an `error`."""
-    side, scorer, utterances = translator.source_side, listener.scorer, corpus.utterances
-    heard = list(
-        workers.map(
-            lambda u: (
-                hear(u, scorer.sample_rate)
-                if u.audio
-                else InputError(f"{u.place}: there is no audio to align; name its recording")
-            ),
-            utterances,
-            "Reading audio",
-        )
-    )
-    sound = {at: rows for at, rows in enumerate(heard) if not isinstance(rows, InputError)}
-    totals = speaker_totals([utterances[at].speaker for at in sound], list(sound.values()))
-    features = list(map(normalised_features, sound.values(), totals))
-    tokens = [side.tokens_and_noise(utterances[at].source) for at in sound]
-    if sound:
-        aligner = _aligner(translator, listener, [list(map(side.word, row)) for row in tokens])
-        alignments = aligner.align(scorer, features, range(len(features)), workers, "Aligning")
-        found = dict(zip(sound, zip(tokens, alignments, strict=True), strict=True))
+) -> list[Result]:
+    """Return each utterance with its `words`, or with an `error`."""
+    utterances = corpus.utterances
+    features, errors = features_of(utterances, listener.scorer.sample_rate, workers)
+    tokens = [translator.source_side.tokens_and_noise(utterances[at].source) for at in features]
+    found = _time(translator, listener, tokens, list(features.values()), workers) if tokens else []
+    timed = dict(zip(features, found, strict=True))
 
-    for at, utterance in enumerate(utterances):
-        words, error = tuple[Word, ...](), str(heard[at]) if at not in sound else None
-        if at in sound:
-            spoken, alignment = found[at]
-            if alignment is None:
-                error = f"{utterance.place}: the transcript does not fit its audio; check both"
-            else:
-                triphone, state = np.divmod(alignment.contexts, N_STATES)
-                marks = np.append(aligner.triphones.marks[triphone] * (state == 0), PAUSE_STARTS)
-                times = offsets(alignment.durations) * scorer.frame_shift
-                words = tuple(word for word in timed_words(spoken, marks, times) if word.word)
-        yield Result(
-            utterance.id, utterance.source, dict(utterance.targets), None, words, error=error
-        )
+    def result(at: int, utterance: Utterance) -> Result:
+        words, error = timed.get(at), None
+        if words is None:
+            misfit = f"{utterance.place}: the transcript does not fit its audio; check both"
+            error = str(errors.get(at, misfit))
+        texts = utterance.source, dict(utterance.targets)
+        return Result(utterance.id, *texts, cost=None, words=words or (), error=error)
+
+    return [result(at, utterance) for at, utterance in enumerate(utterances)]
+
+
+def _time(
+    translator: Translator,
+    listener: Listener,
+    transcripts: Sequence[list[str]],
+    features: Sequence[Floats],
+    workers: Workers,
+) -> list[Timed | None]:
+    """Time the tokens of each transcript, in which "" is a noise mark. None if they do not fit."""
+    words = [list(map(translator.source_side.word, tokens)) for tokens in transcripts]
+    aligner = _aligner(translator, listener, words)
+    found = aligner.align(listener.scorer, features, range(len(features)), workers, "Aligning")
+    marks = aligner.triphones.marks
+    return [
+        None if alignment is None else _read_times(tokens, alignment, marks)
+        for tokens, alignment in zip(transcripts, found, strict=True)
+    ]
+
+
+def _read_times(tokens: Sequence[str], alignment: Alignment, triphone_marks: Ints) -> Timed:
+    triphone, state = np.divmod(alignment.contexts, N_STATES)
+    marks = np.append(triphone_marks[triphone] * (state == 0), PAUSE_STARTS)
+    times = offsets(alignment.durations) * FRAME_SHIFT
+    return tuple(word for word in timed_words(tokens, marks, times) if word.word)
 
 
 def _aligner(translator: Translator, listener: Listener, transcripts: list[list[str]]) -> Aligner:
     """Pronounce words as the model does, and new ones by their spelling."""
     lexicon, known = listener.lexicon, translator.numbers
     words = sorted({"", *(word for transcript in transcripts for word in transcript)})
-    entries = {word: lexicon.of(known[word]) for word in words if word in known}
-    entries |= {"": [(NOISE,)], " ": [tuple(lexicon.phones)]}
-    pronunciations, _ = pronounce(words, entries, listener.letters)
+    entries = {word: lexicon.of(known[word]) for word in words if word in known} | {"": [(NOISE,)]}
+    pronunciations, _ = pronounce(words, entries, listener.letters, lexicon.phones)
     numbers = {word: number for number, word in enumerate(words)}
     rows = Ragged.of([numbers[word] for word in transcript] for transcript in transcripts)
     return Aligner(rows, make_lexicon(pronunciations, lexicon.noisy, lexicon.phones))

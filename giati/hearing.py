@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from acoustic.context import N_STATES
-from acoustic.features import cepstra, voice_totals
+from acoustic.features import cepstra, normalised_features, voice_totals
 from corpora.audio import read_blocks
 from corpora.corpus import Utterance
 from fst.arrays import Doubles, Floats
 from fst.errors import InputError
+from fst.workers import Workers
 
 
 def cepstra_of(blocks: Iterable[Floats], rate: int, name: str) -> Floats:
@@ -31,12 +32,24 @@ def cepstra_of(blocks: Iterable[Floats], rate: int, name: str) -> Floats:
 
 def hear(utterance: Utterance, rate: int) -> Floats | InputError:
     """Return the cepstra of an utterance's audio, or why there are none."""
-    assert utterance.audio is not None
+    if utterance.audio is None:
+        return InputError(f"{utterance.place}: there is no audio; name its recording")
     try:
         name = str(utterance.audio.path or utterance.place)
         return cepstra_of(read_blocks(utterance.audio, rate), rate, name)
     except InputError as error:
         return error
+
+
+def features_of(
+    utterances: Sequence[Utterance], rate: int, workers: Workers
+) -> tuple[dict[int, Floats], dict[int, InputError]]:
+    """Return, by position, the features of the usable recordings and the faults of the others."""
+    heard = list(workers.map(lambda utterance: hear(utterance, rate), utterances, "Reading audio"))
+    errors = {at: one for at, one in enumerate(heard) if isinstance(one, InputError)}
+    sound = {at: one for at, one in enumerate(heard) if not isinstance(one, InputError)}
+    totals = speaker_totals([utterances[at].speaker for at in sound], list(sound.values()))
+    return dict(zip(sound, map(normalised_features, sound.values(), totals), strict=True)), errors
 
 
 def speaker_totals(speakers: Sequence[str | None], heard: Sequence[Floats]) -> list[Doubles | None]:

@@ -114,13 +114,13 @@ class Model:
             items = read_inputs(items, source=self.source, **reading)
         return self._decoded(decoder, items, progress)
 
-    def align(self, corpus: Corpus, *, jobs: int | None = None) -> Iterator[Result]:
+    def align(self, corpus: Corpus, *, jobs: int | None = None) -> list[Result]:
         """Find when each word of each transcript is spoken."""
         from giati.forced_alignment import time_words
 
         listener = self._decoder({}).hearing
         with working(jobs, progress=True) as workers:
-            yield from time_words(self.translator, listener, corpus, workers)
+            return time_words(self.translator, listener, corpus, workers)
 
     def link_words(self, corpus: Corpus, *, seed: int = 0, jobs: int | None = None) -> list[str]:
         """Align the words of a corpus with one target afresh. Return a Pharaoh line for each pair.

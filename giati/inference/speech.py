@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from acoustic.features import normalised_features
 from acoustic.lexicon import Lexicon
 from acoustic.pronunciation import Pronunciation
 from acoustic.scorer import GaussianScorer
@@ -17,7 +16,7 @@ from fst.arrays import Doubles
 from fst.errors import InputError
 from fst.lattice import Lattice
 from fst.workers import Workers
-from giati.hearing import hear, speaker_totals
+from giati.hearing import features_of
 from giati.inference.classic import Classic
 from giati.inference.development import FEWEST_TO_TUNE, judge_paths
 from giati.inference.lesson import Lesson
@@ -45,8 +44,7 @@ class Speech:
         self._letters = {spelling: list(phones) for spelling, phones in letters.items()}
         spoken = [lesson.utterances[row] for row in lesson.spoken]
         rate = _sample_rate(spoken)
-        heard = list(workers.map(lambda utterance: hear(utterance, rate), spoken, "Reading audio"))
-        errors = {at: one for at, one in enumerate(heard) if isinstance(one, InputError)}
+        features, errors = features_of(spoken, rate, workers)
         self._rows = np.delete(lesson.spoken, list(errors))
         if not (self._rows < lesson.n_training).any():
             cause = next(iter(errors.values()), "none has a transcript; check the corpus's files")
@@ -54,12 +52,12 @@ class Speech:
         notice = "Audio that cannot be used is left out"
         report.failures(notice, [spoken[at] for at in errors], list(errors.values()))
 
-        sound = [one for one in heard if not isinstance(one, InputError)]
-        self.checksum = hashlib.sha256(b"".join(one.tobytes() for one in sound)).hexdigest()
-        totals = speaker_totals([lesson.utterances[row].speaker for row in self._rows], sound)
-        features = list(map(normalised_features, sound, totals))
+        digest = hashlib.sha256()
+        for frames in features.values():
+            digest.update(frames.tobytes())
+        self.checksum = digest.hexdigest()
         transcripts = lesson.bitext.transcripts.take(self._rows)
-        self._trainer = Trainer(features, transcripts, lexicon, rate, workers)
+        self._trainer = Trainer(list(features.values()), transcripts, lexicon, rate, workers)
 
     def listener(
         self, trial: Classic, final: Classic, weights: Doubles
@@ -84,10 +82,8 @@ class Speech:
     def _built(
         self, classic: Classic, weights: Doubles, scorer: GaussianScorer, weight: float, merge: bool
     ) -> Listener:
-        (network,) = (
-            build_network(machine, self._lexicon, scorer, merge)
-            for machine in self._workers.track([classic.machine(weights)], "Building the network")
-        )
+        with self._workers.stage("Building the network"):
+            network = build_network(classic.machine(weights), self._lexicon, scorer, merge)
         return Listener(scorer, self._lexicon, self._letters, network, weight)
 
     def _tune(
