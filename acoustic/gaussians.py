@@ -45,6 +45,7 @@ class Mixtures(NamedTuple):
         return bool(
             are_offsets(self.first, n_units, len(weight))
             and np.diff(self.first).all()
+            and weight.ndim == 1
             and mean.shape == variance.shape == (len(weight), n_features)
             and np.isfinite(self.gaussians.coefficients()).all()
         )

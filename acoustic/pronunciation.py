@@ -13,7 +13,8 @@ Pronunciation = tuple[str, ...]
 SILENCE, NOISE = "SIL", "SPN"
 _SPECIAL_PHONES = {"SIL": SILENCE, "SPN": NOISE, "NSN": NOISE}
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
-_PROBABILITY = re.compile(r"\d*[.,]\d+(e-?\d+)?|\d+e-\d+|1", re.IGNORECASE)  # 12 is a phone
+# A whole number other than 1 is the name of a phone.
+_PROBABILITY = re.compile(r"\d*[.,]\d+(e[-+]?\d+)?|\d+e[-+]\d+|1", re.IGNORECASE)
 _CELLS = re.compile(r'.[,;|]|^".+"$')
 
 
@@ -57,9 +58,12 @@ def read_letters(path: PathLike, encoding: str = "utf-8") -> dict[str, Pronuncia
 
 def _entries(path: PathLike, encoding: str, subject: str) -> list[tuple[int, list[str]]]:
     """Return the number and the fields of each line that holds more than a comment."""
+    lines = read_lines(path, encoding)
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise InputError(f"{path}:1: lines end in a bare CR; save with Unix or Windows line ends")
     entries = [
         (number, fields)
-        for number, line in enumerate(read_lines(path, encoding), 1)
+        for number, line in enumerate(lines, 1)
         if (fields := list(takewhile("#".__ne__, line.split())))
         and not fields[0].startswith((";;", "##"))
     ]

@@ -48,7 +48,8 @@ class Tree(NamedTuple):
     def is_sound(self, n_phones: int) -> bool:
         nodes = np.flatnonzero(self.child)
         return bool(
-            len(self.child) == len(self.question) >= n_phones * N_STATES
+            self.child.ndim == self.question.ndim == self.topic.ndim == 1
+            and len(self.child) == len(self.question) >= n_phones * N_STATES
             and self.answers.shape == (len(self.topic), max(n_phones, PLACES))
             and within(self.child, 0, len(self.child) - 1)
             and (self.child[nodes] > nodes).all()

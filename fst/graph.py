@@ -44,6 +44,8 @@ class Graph(NamedTuple):
             self.first, 2 * self.n_states, len(self.arcs)
         ):
             return False
+        if not self.arcs.ndim == self.final.ndim == self.slots.ndim == 1:
+            return False
         emitting, unit = self.emitting, self.arcs["unit"]
         slot_ends = self.slots["first_state"].astype(np.int64) + self.slots["n_states"]
         return (

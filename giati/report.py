@@ -1,8 +1,10 @@
 """What training left out or had to make up, told as it happens and kept in the model."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from corpora.corpus import Utterance
 
@@ -25,20 +27,33 @@ class Report:
         self._add(notice, words, words)
 
     def utterances(self, notice: str, utterances: Sequence[Utterance]) -> None:
-        places = [utterance.place.rpartition(":") for utterance in utterances]
-        shown = [  # train.es:3, 6, 7
-            line if at and file and file == places[at - 1][0] else file + colon + line
-            for at, (file, colon, line) in enumerate(places)
-        ]
-        self._add(notice, [utterance.id for utterance in utterances], shown)
+        self._add(notice, [u.id for u in utterances], _shortened([u.place for u in utterances]))
 
     def failures(
         self, notice: str, utterances: Sequence[Utterance], errors: Sequence[Exception]
     ) -> None:
-        self._add(notice, [u.id for u in utterances], [f"\n  {error}" for error in errors])
+        self._add(notice, [u.id for u in utterances], list(map(str, errors)), "\n  ")
 
-    def _add(self, notice: str, kept: Sequence[str], shown: Sequence[str]) -> None:
+    def _add(self, notice: str, kept: Sequence[str], shown: Sequence[str], gap: str = " ") -> None:
         if kept:
             self.notices.setdefault(notice, []).extend(kept)
-            more = f" and {len(shown) - _SHOWN} more, which `giati info` lists"
-            log.warning("%s: %s%s", notice, ", ".join(shown[:_SHOWN]), more * (len(shown) > _SHOWN))
+            listed = (", " if gap == " " else gap).join(shown[:_SHOWN])
+            more = f"{gap}and {len(shown) - _SHOWN} more, which `giati info` lists"
+            log.warning("%s:%s%s%s", notice, gap, listed, more * (len(shown) > _SHOWN))
+
+
+def _shortened(places: Sequence[str]) -> list[str]:
+    """Leave out the file, or else the folder, where it is that of the place before.
+
+    >>> _shortened(["data/train.es:3", "data/train.es:6", "data/a.wav", "more/b.wav"])
+    ['data/train.es:3', '6', 'a.wav', 'more/b.wav']
+    """
+
+    def after(before: str, place: str) -> str:
+        for separator in (":", os.sep):
+            head, _, tail = place.rpartition(separator)
+            if head and head == before.rpartition(separator)[0]:
+                return tail
+        return place
+
+    return [after(*pair) for pair in pairwise(["", *places])]

@@ -5,6 +5,7 @@ opening them can run nothing.
 """
 
 import json
+import os
 import zlib
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -23,8 +24,11 @@ Stored = TypeVar("Stored")
 
 
 def check_destination(path: PathLike) -> None:
-    """Refuse to write where anything but a model would be replaced."""
+    """Refuse a place that cannot be written, or where anything but a model would be replaced."""
     folder = Path(path)
+    above = next((parent for parent in folder.resolve().parents if parent.exists()), folder)
+    if not (above.is_dir() and os.access(above, os.W_OK)):
+        raise InputError(f"{path}: no folder can be made in {above}; name another place")
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -129,13 +133,21 @@ def _rebuild(kind: Any, content: Any, name: str, folder: Path, checksums: dict[s
     return content
 
 
+def _has_nan(array: np.ndarray) -> bool:
+    if array.dtype.names:
+        return any(_has_nan(array[name]) for name in array.dtype.names)
+    return array.dtype.kind == "f" and bool(np.isnan(array).any())
+
+
 def _map_array(path: Path, element: type, checksum: int) -> np.ndarray:
     try:
         # Copy-on-write keeps it writable, which is the type that the kernels were compiled for.
         array = np.asarray(np.lib.format.open_memmap(path, mode="c"))
         if (
             array.dtype.type is element
+            and array.dtype.isnative
             and array.flags.c_contiguous
+            and not _has_nan(array)
             and _checksum(array) == checksum
         ):
             return array
