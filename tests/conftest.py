@@ -81,6 +81,7 @@ def contents():
     """Read all the files of a folder."""
     return lambda folder: {path.name: path.read_bytes() for path in folder.iterdir()}
 
+
 @pytest.fixture
 def write(tmp_path, monkeypatch):
     """Work in an empty folder, and make files there from a mapping of names to text or bytes."""
