@@ -1,6 +1,6 @@
 """Decode utterances of any kind, one by one or in parallel."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TypeGuard
@@ -32,12 +32,12 @@ class Decoder:
 
     def decode_all(self, utterances: Iterable[Utterance], workers: Workers) -> Iterator[Result]:
         """Yield a result for each utterance, in order. Unusable sound gives one with an `error`."""
+        counted: Callable = list if isinstance(utterances, Sized) else iter  # a bar needs a length
         for is_named, run in groupby(utterances, lambda u: bool(u.speaker) and not _is_text(u)):
             if is_named:
                 yield from self._with_speakers(list(run), workers)
             else:
-                counted = list(run) if isinstance(utterances, Sized) else run  # for the bar
-                yield from workers.map(self._alone, counted, "Decoding")
+                yield from workers.map(self._alone, counted(run), "Decoding")
 
     def text(self, id: str, text: str) -> Result:
         if not self.translator.target_sides:
