@@ -9,8 +9,8 @@ from fst.arrays import Ints, Ragged
 from giati.neural.rows import Longs
 
 _MOST_WORK = 2e11  # words read times width squared
-_MOST_PASSES = 14
-_FEWEST_STEPS = 60
+_MOST_PASSES = 10
+_FEWEST_STEPS = 110
 
 
 class Plan(NamedTuple):
@@ -28,7 +28,7 @@ def choose_plan(source: Ragged, target: Ragged, effort: float) -> Plan:
     usual_passes = min(_MOST_PASSES, _MOST_WORK / (n_words * width**2))
     passes = effort * usual_passes
     batch_words = int(np.clip(5 * n_words**0.5, 400, 2800))
-    dropout = float(np.interp(passes, [2, 5, 14], [0, 0.1, 0.3]))
+    dropout = float(np.interp(passes, [2, 5, 10], [0, 0.1, 0.3]))
     return Plan(width, 2, passes, ceil(effort * _FEWEST_STEPS), batch_words, dropout)
 
 
