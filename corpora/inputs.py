@@ -1,4 +1,4 @@
-"""Reading what is to be decoded: text, sound or matrices."""
+"""Reading what is to be decoded: text, lattices, sound or matrices."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from corpora.archives import SPECIFIER, read_archive, read_script, read_specifie
 from corpora.corpus import Recording, Utterance
 from corpora.folders import read_recordings
 from corpora.kaldi_folders import is_kaldi_folder, read_kaldi_inputs
+from corpora.lattices import ACOUSTIC_SCALE, LatticeFormat, read_lattices, recognised_format
 from corpora.paths import exists, is_audio
 from corpora.tables import TABLE_SUFFIXES, read_input_table
 from fst.errors import InputError
@@ -24,14 +25,31 @@ def read_inputs(
     encoding: str = "utf-8",
     channel: int | None = None,
     allow_commands: bool = False,
+    symbols: PathLike | None = None,
+    acoustic_scale: float = ACOUSTIC_SCALE,
+    lattice_format: LatticeFormat | None = None,
 ) -> Iterable[Utterance]:
     """Return the utterances of all `inputs` in order. No input, or `-`, is standard input.
 
     The call itself checks every input, so a mistyped one is reported before any work is done.
-    Standard input and matrices are read as they are asked for, and sound is not read at all.
+    Text on standard input and matrices are read as they are asked for, and sound is not read at
+    all. The last three keywords are those of `read_lattices`.
     """
+
+    def read(name: str) -> Iterable[Utterance]:
+        if found := lattice_format or recognised_format(name):
+            return read_lattices(
+                name,
+                lattice_format=found,
+                symbols=symbols,
+                acoustic_scale=acoustic_scale,
+                encoding=encoding,
+                allow_commands=allow_commands,
+            )
+        return _open(name, source, encoding, channel, allow_commands)
+
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs or ["-"]
-    parts = [_open(os.fspath(name), source, encoding, channel, allow_commands) for name in names]
+    parts = [read(os.fspath(name)) for name in names]
     utterances = chain.from_iterable(parts)
     return list(utterances) if all(isinstance(part, Sized) for part in parts) else utterances
 

@@ -6,10 +6,13 @@ A recipe takes the folder that holds its corpus. None of them downloads anything
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from corpora.corpus import Corpus, Recording, Utterance
 from corpora.folders import read_recordings
+from corpora.lattice_graphs import respelt
+from corpora.lattices import with_lattices
 from corpora.prefixes import read_parallel
 from corpora.reading import read_corpus
 from fst.errors import InputError
@@ -97,20 +100,26 @@ def geoquery(folder: PathLike, *, anonymized: bool = False) -> Recipe:
     return Recipe(part("train"), None, part("test"), tokenized=True)
 
 
-def fisher_callhome(folder: PathLike) -> Recipe:
+def fisher_callhome(folder: PathLike, *, lattices: bool = False) -> Recipe:
     """Recognised Spanish telephone calls with English translations (Post et al. 2013).
 
     It trains on Callhome's 1-best, tunes on the first 1,000 lines of Fisher's dev and tests on
     dev2, both with four references. Text is lower-cased and keeps no punctuation but apostrophes.
+    `lattices` gives dev and test the recogniser's lattices too, with their words treated alike.
     """
 
+    @cache  # lattices repeat their words
     def spoken(line: str) -> str:
         return " ".join(re.sub(r"[^\w']|_", " ", re.sub("[´’‘`]", "'", line.lower())).split())
 
-    def part(name: str, ending: str, size: int | None = None) -> Corpus:
+    def part(name: str, ending: str, size: int | None = None, heard: bool = False) -> Corpus:
         english = {"en": Path(folder, f"{name}.{ending}")}
-        pairs = read_parallel(Path(folder, f"{name}.asr.es"), english)[:size]
-        return _rewritten(Corpus("es", ("en",), tuple(pairs)), spoken)
+        corpus = Corpus(
+            "es", ("en",), tuple(read_parallel(Path(folder, f"{name}.asr.es"), english))
+        )
+        if heard:
+            corpus = with_lattices(corpus, Path(folder, f"{name}.plf.es"))
+        return _rewritten(replace(corpus, utterances=corpus.utterances[:size]), spoken)
 
     def others(name: str, size: int | None = None) -> References:
         return tuple(
@@ -119,8 +128,8 @@ def fisher_callhome(folder: PathLike) -> Recipe:
 
     return Recipe(
         part("callhome_train", "en"),
-        part("fisher_dev", "en.0", 1000),
-        part("fisher_dev2", "en.0"),
+        part("fisher_dev", "en.0", 1000, heard=lattices),
+        part("fisher_dev2", "en.0", heard=lattices),
         tokenized=True,
         extra_dev_references=others("fisher_dev", 1000),
         extra_test_references=others("fisher_dev2"),
@@ -187,6 +196,7 @@ def _rewritten(corpus: Corpus, rewrite: Callable[[str], str]) -> Corpus:
             utterance,
             source=rewrite(utterance.source),
             targets={language: rewrite(text) for language, text in utterance.targets.items()},
+            lattice=utterance.lattice and respelt(utterance.lattice, rewrite, utterance.place),
         )
         for utterance in corpus
     )

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from corpora import recipes as recipes
     from corpora.archives import write_matrices as write_matrices
     from corpora.corpus import Corpus as Corpus
+    from corpora.lattices import read_lattices as read_lattices
+    from corpora.lattices import with_lattices as with_lattices
     from corpora.reading import read_corpus as read_corpus
     from corpora.tables import write_table as write_table
     from fst.errors import GiatiError as GiatiError
@@ -29,6 +31,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "corpora.archives": ["write_matrices"],
     "corpora.corpus": ["Corpus"],
+    "corpora.lattices": ["read_lattices", "with_lattices"],
     "corpora.reading": ["read_corpus"],
     "corpora.recipes": ["recipes"],
     "corpora.tables": ["write_table"],
