@@ -79,6 +79,8 @@ class Model:
         if isinstance(texts, str):
             raise InputError("translate_all takes a list of sentences; give one to translate")
         lines = [Utterance(str(n), f"sentence {n}", text) for n, text in enumerate(texts, 1)]
+        if wrong := next((line for line in lines if not isinstance(line.source, str)), None):
+            raise InputError(f'{wrong.place} is {wrong.source!r}, not text; give "" for none')
         return list(self.decode_all(lines, **settings))
 
     def decode(

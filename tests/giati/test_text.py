@@ -87,6 +87,21 @@ def test_impossible_settings_are_refused(text_model, refusal, settings, message)
     assert message in refusal(text_model, PAIRS, **settings)
 
 
+@pytest.mark.xfail(strict=True, reason="settings take None where it is not the default")
+@pytest.mark.parametrize("name", ["seed", "prune", "noise", "alignments"])
+def test_none_is_refused_where_it_means_nothing(text_model, refusal, name):
+    assert f"--{name}" in refusal(text_model, PAIRS, **{name: None})
+
+
+@pytest.mark.xfail(strict=True, reason="text is composed, but noise marks are not")
+def test_a_decomposed_noise_mark_matches(text_model):
+    assert str(text_model(PAIRS, noise="[e\u0301h]").translate("la [éh] casa")) == "the house"
+
+
+def test_a_missing_value_among_sentences_is_named(text_model, refusal):
+    assert "sentence 2 is nan" in refusal(text_model(PAIRS).translate_all, ["la", np.nan])
+
+
 def test_given_alignments_decide_the_symbols(text_model, write):
     write({"crossed": "0-1 1-0\n", "straight": "0-0 1-1\n"})
     for links, expected in {"crossed": ["the house"], "straight": ["the", "house"]}.items():
