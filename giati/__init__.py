@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from giati.results import Result as Result
     from giati.scoring import score as score
     from giati.scoring import score_files as score_files
+    from giati.significance import compare as compare
+    from giati.significance import compare_files as compare_files
     from giati.training import train as train
 
 __version__ = "0.1.0"
@@ -40,6 +42,7 @@ _HOMES = {
     "giati.model": ["Model", "load"],
     "giati.results": ["Result"],
     "giati.scoring": ["score", "score_files"],
+    "giati.significance": ["compare", "compare_files"],
     "giati.training": ["train"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]

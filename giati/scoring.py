@@ -5,7 +5,11 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from fst.arrays import Doubles
 from fst.errors import InputError
 from fst.files import PathLike, decode_text, read_lines, split_lines
 
@@ -23,6 +27,19 @@ class Score:
 
     def __str__(self) -> str:
         return f"{self.name:<4} {self.value:6.2f}  {self.signature}"
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """A metric's counts for each sentence. Their sum over any sample gives that sample's score."""
+
+    name: str
+    counts: Doubles  # a row for each sentence
+    value_of: Callable[[list[float]], float]
+    signature: str
+
+    def score(self) -> Score:
+        return Score(self.name, self.value_of(self.counts.sum(axis=0).tolist()), self.signature)
 
 
 def score(
@@ -43,14 +60,8 @@ def score(
     >>> scores["wer"].value, scores["per"].value
     (50.0, 25.0)
     """
-    chosen = _known_metrics(metrics)
-    reference_sets = _reference_sets(hypotheses, references)
-    return {
-        metric: _error_rate(metric, hypotheses, reference_sets, lowercase)
-        if metric in ("wer", "per")
-        else _sacrebleu_score(metric, list(hypotheses), reference_sets, tokenized, lowercase)
-        for metric in chosen
-    }
+    counted = statistics(hypotheses, references, metrics, tokenized, lowercase)
+    return {metric: one.score() for metric, one in counted.items()}
 
 
 def score_files(
@@ -63,30 +74,58 @@ def score_files(
     lowercase: bool = False,
 ) -> dict[str, Score]:
     """Score files of one sentence per line. `-` reads the hypotheses from standard input."""
-    chosen = _known_metrics(metrics)  # before waiting for a pipe
+    chosen = known_metrics(metrics)  # before waiting for a pipe
+    [hypotheses], references = read_files([hypotheses_path], reference_paths, encoding)
+    return score(hypotheses, references, metrics=chosen, tokenized=tokenized, lowercase=lowercase)
+
+
+def statistics(
+    hypotheses: Sequence[str],
+    references: Sequence[str] | Sequence[Sequence[str]],
+    metrics: Sequence[str],
+    tokenized: bool,
+    lowercase: bool,
+) -> dict[str, Statistics]:
+    """Count, sentence by sentence, what each metric is computed from."""
+    chosen = known_metrics(metrics)
+    reference_sets = _reference_sets(hypotheses, references)
+    return {
+        metric: _word_errors(metric, hypotheses, reference_sets, lowercase)
+        if metric in ("wer", "per")
+        else _sacrebleu_counts(metric, list(hypotheses), reference_sets, tokenized, lowercase)
+        for metric in chosen
+    }
+
+
+def read_files(
+    system_paths: Sequence[PathLike], reference_paths: PathLike | Sequence[PathLike], encoding: str
+) -> tuple[list[list[str]], list[list[str]]]:
+    """Return the lines of each system and of each reference, having checked that they match."""
     if isinstance(reference_paths, str | os.PathLike):
         reference_paths = [reference_paths]
     if not reference_paths:
         raise InputError("there is nothing to score against; name at least one reference file")
     reference_sets = [read_lines(path, encoding) for path in reference_paths]
 
-    if os.fspath(hypotheses_path) == "-":
-        name = "standard input"
-        hypotheses = split_lines(decode_text(sys.stdin.buffer.read(), name, encoding))
-    else:
-        name, hypotheses = os.fspath(hypotheses_path), read_lines(hypotheses_path, encoding)
-
-    for path, references in zip(reference_paths, reference_sets, strict=True):
-        if len(references) != len(hypotheses):
+    systems = []
+    for name in map(os.fspath, system_paths):
+        if name == "-":
+            name = "standard input"
+            hypotheses = split_lines(decode_text(sys.stdin.buffer.read(), name, encoding))
+        else:
+            hypotheses = read_lines(name, encoding)
+        for path, references in zip(reference_paths, reference_sets, strict=True):
+            if len(references) != len(hypotheses):
+                raise InputError(
+                    f"{name} has {len(hypotheses)} lines but {path} has {len(references)}; "
+                    "they must match line by line, empty lines included"
+                )
+        if not hypotheses:
             raise InputError(
-                f"{name} has {len(hypotheses)} lines but {path} has {len(references)}; "
-                "they must match line by line, empty lines included"
+                f"{name} and its references are empty; there are no sentences to score"
             )
-    if not hypotheses:
-        raise InputError(f"{name} and its references are empty; there are no sentences to score")
-    return score(
-        hypotheses, reference_sets, metrics=chosen, tokenized=tokenized, lowercase=lowercase
-    )
+        systems.append(hypotheses)
+    return systems, reference_sets
 
 
 def position_independent_errors(hypothesis: Sequence[str], reference: Sequence[str]) -> int:
@@ -99,7 +138,7 @@ def position_independent_errors(hypothesis: Sequence[str], reference: Sequence[s
     return max(len(hypothesis), len(reference)) - matches
 
 
-def _known_metrics(metrics: Sequence[str]) -> list[str]:
+def known_metrics(metrics: Sequence[str]) -> list[str]:
     names = [metrics] if isinstance(metrics, str) else metrics
     for name in names:
         if name.lower() not in METRICS:
@@ -136,13 +175,13 @@ def _is_sentences(items: Sequence[object]) -> bool:
     return not isinstance(items, str) and all(isinstance(item, str) for item in items)
 
 
-def _sacrebleu_score(
+def _sacrebleu_counts(
     metric: str,
     hypotheses: Sequence[str],
     reference_sets: Sequence[Sequence[str]],
     tokenized: bool,
     lowercase: bool,
-) -> Score:
+) -> Statistics:
     from sacrebleu.metrics import BLEU, CHRF, TER
 
     scorer: BLEU | CHRF | TER
@@ -150,31 +189,41 @@ def _sacrebleu_score(
         scorer = BLEU(lowercase=lowercase, tokenize="none" if tokenized else "13a", force=tokenized)
     else:
         scorer = CHRF(lowercase=lowercase) if metric == "chrf" else TER()
-    value = scorer.corpus_score(hypotheses, reference_sets).score
-    return Score(_NAMES[metric], value, str(scorer.get_signature()))
+    # These two halves of `corpus_score` are what sacreBLEU's own significance tests call.
+    counts = scorer._extract_corpus_statistics(hypotheses, reference_sets)
+    score_of: Callable[..., Any] = scorer._compute_score_from_stats
+    return Statistics(
+        _NAMES[metric],
+        np.array(counts, np.float64),
+        lambda totals: score_of(totals).score,
+        str(scorer.get_signature()),
+    )
 
 
-def _error_rate(
+def _word_errors(
     metric: str,
     hypotheses: Sequence[str],
     reference_sets: Sequence[Sequence[str]],
     lowercase: bool,
-) -> Score:
-    """Return the errors per 100 words of the references that are closest to the hypotheses."""
+) -> Statistics:
+    """Count each hypothesis's errors against its closest reference, and that reference's words."""
     from rapidfuzz.distance import Levenshtein
 
     from giati import __version__
 
     count_errors: Callable[[Sequence[str], Sequence[str]], int]
     count_errors = Levenshtein.distance if metric == "wer" else position_independent_errors
-    errors = length = 0
+    counts = []
     for sentences in zip(hypotheses, *reference_sets, strict=True):
         hypothesis, *references = ((s.lower() if lowercase else s).split() for s in sentences)
         # Of equally close references the longest counts, so that their order does not matter.
         closest = min(references, key=lambda words: (count_errors(hypothesis, words), -len(words)))
-        errors += count_errors(hypothesis, closest)
-        length += len(closest)
-    value = 100 * errors / length if length else 100.0 * bool(errors)  # no words at all: as TER
+        counts.append((count_errors(hypothesis, closest), len(closest)))
     case = "lc" if lowercase else "mixed"
     signature = f"nrefs:{len(reference_sets)}|case:{case}|tok:none|version:giati-{__version__}"
-    return Score(_NAMES[metric], value, signature)
+    return Statistics(_NAMES[metric], np.array(counts, np.float64), _error_rate, signature)
+
+
+def _error_rate(totals: list[float]) -> float:
+    errors, length = totals
+    return 100 * errors / length if length else 100.0 * bool(errors)  # no words at all: as TER

@@ -95,6 +95,9 @@ def score(
     hypotheses: str,
     /,
     *references: str,
+    against: str | None = None,
+    samples: int = 1000,
+    seed: int = 0,
     metric: tuple[str, ...] = ("bleu", "chrf", "ter", "wer", "per"),
     tokenized: bool = False,
     lowercase: bool = False,
@@ -109,6 +112,12 @@ def score(
         A file with a sentence on each line, or - for standard input.
     references
         Files that match it line by line.
+    against
+        Another system's file. Test whether the two differ by more than chance, by paired bootstrap.
+    samples
+        How many test sets the bootstrap draws.
+    seed
+        The same seed gives the same samples.
     metric
         A metric to report. May be repeated.
     tokenized
@@ -120,13 +129,18 @@ def score(
     encoding
         The encoding of the files.
     """
-    scores = giati.score_files(
-        hypotheses,
-        references,
-        metrics=metric,
-        tokenized=tokenized,
-        lowercase=lowercase,
-        encoding=encoding,
+    options: dict = {
+        "metrics": metric,
+        "tokenized": tokenized,
+        "lowercase": lowercase,
+        "encoding": encoding,
+    }
+    scores: dict = (
+        giati.score_files(hypotheses, references, **options)
+        if against is None
+        else giati.compare_files(
+            hypotheses, against, references, samples=samples, seed=seed, **options
+        )
     )
     as_json = jsonlib.dumps({name: asdict(one) for name, one in scores.items()})
     print(as_json if json else "\n".join(map(str, scores.values())))
