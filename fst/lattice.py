@@ -41,7 +41,8 @@ class Lattice(NamedTuple):
     def best_paths(self, n: int = 1, spellings: Ragged = _NOTHING, n_tapes: int = 0) -> Paths:
         """Return the `n` best paths that differ in what they write.
 
-        Row `symbol * n_tapes + tape` of `spellings` is what a symbol writes on that tape.
+        Row `symbol * n_tapes + tape` of `spellings` is what a symbol writes on that tape. Labels
+        past the last symbol start again at the first, and count as writing it somewhere else.
         """
         first, labels, times, cost, input_cost = _best_paths(*self, n, *spellings, n_tapes)
         return Paths(Ragged(first, labels), times, cost, input_cost)
@@ -107,9 +108,11 @@ def _best_paths(
             for tape in range(n_tapes):
                 written = hashes[suffix * n_tapes + tape]
                 if edge.label > 0:
-                    row = (edge.label - 1) * n_tapes + tape
+                    place, row = divmod((edge.label - 1) * n_tapes + tape, len(spelt_first) - 1)
                     for word in range(spelt_first[row + 1] - 1, spelt_first[row] - 1, -1):
                         written = _mixed(written, spelt[word])
+                    if place:
+                        written = _mixed(written, -2 - place)
                 hashes.append(written)
             detour = best[edge.source] + edge.cost - best[node]
             heapq.heappush(agenda, (regret + detour, -len(suffixes)))

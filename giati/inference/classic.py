@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fst.arrays import Doubles, Ragged, singles, stack
+from fst.arrays import Doubles, Floats, Ragged, singles, stack
 from fst.lattice import Paths, one_path
 from fst.ngram import Ngram
 from fst.smoothing import estimate
@@ -33,10 +33,10 @@ class Shape(NamedTuple):
 class Classic:
     phrases: Phrases
     joint: Ngram
-    features: Doubles  # a row for each symbol
+    features: Floats  # a row for each symbol
 
     def machine(self, weights: Doubles) -> Machine:
-        return classic_machine(self.phrases, self.joint, self.features @ weights)
+        return classic_machine(self.phrases, self.joint, self.features, weights)
 
     def path_features(self, paths: Paths, weights: Doubles) -> tuple[Ragged, Doubles]:
         """Return each path's symbols, and its cost under the n-gram followed by its features."""
@@ -108,7 +108,7 @@ def _best_symbols(machine: Machine, sentences: Ragged) -> Ragged:
     return Ragged.of(lattice.best_paths().labels.values - 1 for lattice in lattices if lattice)
 
 
-def _features(phrases: Phrases, sentences: Ragged, tables: Sequence[LexicalTable]) -> Doubles:
+def _features(phrases: Phrases, sentences: Ragged, tables: Sequence[LexicalTable]) -> Floats:
     source, count = phrases.source, np.bincount(sentences.values, minlength=phrases.n_phrases)
     _, same_source = np.unique(source.hashes(), return_inverse=True)
     source_count = np.bincount(same_source, count)[same_source]
@@ -117,4 +117,4 @@ def _features(phrases: Phrases, sentences: Ragged, tables: Sequence[LexicalTable
     for number, table in enumerate(tables):
         target = phrases.target(number)
         columns += [target.lengths, *table.costs(source, target)]
-    return np.column_stack(columns).astype(np.float64)
+    return np.column_stack(columns).astype(np.float32)

@@ -8,6 +8,8 @@ import numpy as np
 from fst.arrays import Doubles, offsets, owners
 from giati.inference.matches import WIDTH, log_bleu
 
+import os
+K = lambda name, default: float(os.environ.get(name, default))  # noqa
 _PULL, _SOFTNESS = 0.3, 0.03  # strengths of the two priors, as if they were sentences
 
 
@@ -22,19 +24,21 @@ class Candidates(NamedTuple):
 
 
 def tune(
-    propose: Callable[[Doubles], Sequence[Candidates]], weights: Doubles, rounds: int
+    propose: Callable[[Doubles], Sequence[Candidates]], weights: Doubles, rounds: int, n_models: int = 1
 ) -> Doubles:
     """Alternate between proposing candidates and fitting weights to all that were proposed.
 
-    The first weight keeps its value, since beams are measured in it.
+    The first `n_models` weights stay positive and keep their sum, since beams are measured in it.
     """
     pools: list[Candidates] = []
     prior = weights
     for _ in range(rounds):
         proposed = propose(weights)
+        if K("FORGET", 0): pools = []
         pools = [_merged(*pair) for pair in zip(pools or proposed, proposed, strict=True)]
-        fitted = _fit(pools, weights, prior)
-        weights = fitted * (prior[0] / fitted[0])
+        fitted = _fit(pools, weights, prior, n_models)
+        fitted *= prior[:n_models].sum() / fitted[:n_models].sum()
+        weights = fitted + K("DAMP", 0) * (weights - fitted)
     return weights
 
 
@@ -53,7 +57,7 @@ def _merged(old: Candidates, new: Candidates) -> Candidates:
     return Candidates(features[kept], statistics[kept])
 
 
-def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles) -> Doubles:
+def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles, n_models: int) -> Doubles:
     from scipy.optimize import minimize
 
     first = offsets(np.array([len(pool.features) for pool in pools]))
@@ -61,10 +65,12 @@ def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles) -> Doubles
     # Only differences within a sentence count, and in units of their spread all features are alike.
     features = np.vstack([pool.features - pool.features.mean(axis=0) for pool in pools])
     statistics = np.vstack([pool.statistics for pool in pools])
-    spread = np.maximum(features.std(axis=0), 0.05)
+    spread = np.hypot(features.std(axis=0), 1)
     features /= spread
     direction = prior * spread / np.linalg.norm(prior * spread)
-    pull, softness = _PULL / len(pools), _SOFTNESS / len(pools)
+    pull, softness = K("PULL",_PULL) / len(pools), K("SOFT",_SOFTNESS) / len(pools)
+
+    here, near = start * spread / np.linalg.norm(start * spread), K("NEAR", 0) / len(pools)
 
     def objective(weights: Doubles) -> tuple[float, Doubles]:
         costs = features @ weights
@@ -76,8 +82,10 @@ def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles) -> Doubles
         # A small set should not move the weights far, nor make the distribution very sharp.
         astray = weights - (weights @ direction) * direction
         value += pull * astray @ astray / 2 + softness * weights @ weights / 2
-        return value, gradient + pull * astray + softness * weights
+        moved = weights - (weights @ here) * here
+        value += near * moved @ moved / 2
+        return value, gradient + pull * astray + softness * weights + near * moved
 
-    least = [(0.05 * start[0] * spread[0], None)] + [(None, None)] * (len(start) - 1)
+    least = [(0.05 * value if at < n_models else None, None) for at, value in enumerate(prior * spread)]
     options = {"maxiter": 60, "ftol": 1e-6, "gtol": 1e-7}
     return minimize(objective, start * spread, jac=True, bounds=least, options=options).x / spread

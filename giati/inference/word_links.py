@@ -16,7 +16,7 @@ from giati.alignment.pharaoh import format_links, read_pharaoh
 from giati.conventions import SourceSide
 from giati.inference.bitext import LONGEST_SENTENCE, Bitext, number_corpus
 
-NOTHING = 0  # the partner of an unlinked word
+NOTHING = 2**31 - 1  # the partner of an unlinked word
 _UNSEEN = 1e-5
 
 
@@ -84,13 +84,31 @@ class LexicalTable:
         )
         self._codes, self.count = np.unique(codes, return_counts=True)
         self.source, self.target = np.divmod(self._codes, 1 << 32)
-        self._forward = self.count / np.bincount(self.source, self.count)[self.source]
-        self._backward = self.count / np.bincount(self.target, self.count)[self.target]
+        self._forward = _shares(self.count, self.source)
+        self._backward = _shares(self.count, self.target)
 
     def best_translations(self, words: NDArray) -> NDArray:
         """Return the word that each of `words` is most often linked to, which may be NOTHING."""
         order = np.lexsort((self.target == NOTHING, -self.count * self._backward**0.5, self.source))
         return self.target[order[np.searchsorted(self.source, words)]]
+
+    def token_costs(self, pairs: Aligned) -> tuple[Doubles, Doubles, Doubles]:
+        """Return each link's strength, and each source and target word's cost given its links."""
+        sources, targets = pairs.source.values, pairs.target.values
+        source_ends, target_ends = pairs.ends()
+        entry = np.searchsorted(self._codes, _codes(sources[source_ends], targets[target_ends]))
+
+        def costs(table: Doubles, ends: NDArray, alone: NDArray) -> Doubles:
+            n_links = np.bincount(ends, minlength=len(alone))
+            mean = np.bincount(ends, table[entry], len(alone)) / n_links.clip(1)
+            mean[n_links == 0] = table[np.searchsorted(self._codes, alone[n_links == 0])]
+            return -np.log(mean)
+
+        return (
+            self._forward[entry] * self._backward[entry],
+            costs(self._backward, source_ends, _codes(sources, NOTHING)),
+            costs(self._forward, target_ends, _codes(NOTHING, targets)),
+        )
 
     def costs(self, source: Ragged, target: Ragged) -> tuple[Doubles, Doubles]:
         """Return the cost of each phrase's target given its source, and the reverse.
@@ -117,3 +135,8 @@ class LexicalTable:
 
 def _codes(source: NDArray | int, target: NDArray | int) -> NDArray[np.int64]:
     return np.asarray(source, np.int64) << 32 | target
+
+
+def _shares(counts: NDArray, groups: NDArray) -> Doubles:
+    _, group = np.unique(groups, return_inverse=True)
+    return counts / np.bincount(group, counts)[group]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Ints, Ragged, are_offsets, mixed, offsets, stack, within
+from fst.arrays import Ints, Ragged, are_offsets, mixed, offsets, owners, stack, within
 from fst.kernels import kernel
 
 UNKNOWN = 0  # as a source word, any that the model lacks
@@ -88,7 +88,7 @@ class Trie(NamedTuple):
     phrases: Ragged
 
     @staticmethod
-    def of(sources: Ragged, costs: NDArray) -> "Trie":
+    def of(sources: Ragged) -> "Trie":
         node, lengths = np.zeros(sources.n_rows, np.int64), sources.lengths
         levels, n_nodes, going = list[NDArray](), 1, np.arange(sources.n_rows)
         while len(going := going[lengths[going] > len(levels)]):
@@ -102,8 +102,22 @@ class Trie(NamedTuple):
         return Trie(
             1 + offsets(np.bincount(parent, minlength=n_nodes)),
             np.append(UNKNOWN, word).astype(np.int32),
-            Ragged(ending, np.lexsort((costs, node)).astype(np.int32)),
+            Ragged(ending, np.argsort(node, kind="stable").astype(np.int32)),
         )
+
+    def ordered(self, costs: NDArray) -> "Trie":
+        """Return the trie with the phrases of each node sorted by these costs."""
+        first, phrases = self.phrases
+        order = np.lexsort((costs[phrases], owners(first)))
+        return self._replace(phrases=Ragged(first, phrases[order]))
+
+    def known(self, n_words: int) -> Ints:
+        """Return each word's own number if it is a phrase by itself, and otherwise UNKNOWN."""
+        nodes = np.arange(self.first[0], self.first[1])
+        words = self.word[nodes[self.phrases.first[nodes + 1] > self.phrases.first[nodes]]]
+        known = np.full(n_words, UNKNOWN, np.int32)
+        known[words] = words
+        return known
 
     def is_sound(self, n_phrases: int) -> bool:
         n_nodes = len(self.word)
@@ -117,11 +131,9 @@ class Trie(NamedTuple):
 
 @kernel(inline=True, allocates=False)
 def child(trie: Trie, node: int, word: int) -> int:
-    """Return the node that `word` leads to, or 0. From the root, any word leads somewhere."""
+    """Return the node that `word` leads to, or 0."""
     low, high = trie.first[node], trie.first[node + 1]
     while high - low > 1:
         middle = (low + high) >> 1
         low, high = (middle, high) if trie.word[middle] <= word else (low, middle)
-    if low < high and trie.word[low] == word:
-        return low
-    return 1 if node == 0 else 0  # the root's first child is the unknown word's
+    return low if low < high and trie.word[low] == word else 0

@@ -13,9 +13,10 @@ from fst.arrays import Floats, Ints
 from fst.kernels import float32, int64, kernel
 from fst.lattice import Lattice
 from fst.search import Beams
-from fst.trace import Trace, merge, new_trace, read_lattice, write
-from giati.machines.machine import Machine, final_cost, step
+from fst.trace import Trace, Way, merge, new_trace, read_lattice, write
+from giati.machines.machine import ANY_PLACEMENT, Machine, final_cost, stack, step
 from giati.machines.phrases import child
+from giati.machines.standard import Steps, new_steps
 
 HYPOTHESIS = np.dtype([("cost", "f4"), ("input_cost", "f4"), ("record", "i4"), ("slot", "i4")])
 # The words from input node `start` to here spell out `trie_node`.
@@ -33,16 +34,20 @@ class Workspace(NamedTuple):
     rivals: NDArray[np.void]  # the hypotheses at the node in hand
     rival_states: Ints
     table: Ints  # by the hash of a state: 1 + the rival that has it, or 0
-    cheapest: Floats  # the lowest costs with which rivals came, in order
+    cheapest: Floats  # by stack: the lowest costs with which rivals came, in order
+    n_cheapest: Ints
+    cutoffs: Floats
+    steps: Steps
     trace: Trace
 
 
 def search_words(machine: Machine, words: Lattice, beams: Beams) -> Lattice | None:
     """Translate `words`, whose label `w + 1` is source word `w`. None if it has no path."""
-    n_nodes, width, room = len(words.first) - 1, len(machine.start), min(beams.max_active, 64)
+    n_nodes, width, n_stacks = len(words.first) - 1, len(machine.start), machine.most_segments
+    room = n_stacks * min(beams.max_active, 32) + 2
     beam, lattice_beam = float32(beams.beam), float32(beams.lattice_beam)
     while True:
-        n_kept, n_rivals = room * (n_nodes + 16), 32 * room + 256
+        n_kept, n_rivals = room * (n_nodes + 16), 8 * room + 256
         space = Workspace(
             np.zeros(n_nodes + 1, np.int32),
             np.empty(room * (len(words.edges) + n_nodes), MATCH),
@@ -52,7 +57,10 @@ def search_words(machine: Machine, words: Lattice, beams: Beams) -> Lattice | No
             np.empty(n_rivals, HYPOTHESIS),
             np.empty((n_rivals, width), np.int32),
             np.zeros(2 << n_rivals.bit_length(), np.int32),
-            np.empty(min(beams.max_active, n_rivals), np.float32),
+            np.empty((n_stacks, min(beams.max_active, n_rivals)), np.float32),
+            np.empty(n_stacks, np.int32),
+            np.empty(n_stacks, np.float32),
+            new_steps(width),
             new_trace(8 * n_kept),
         )
         last = _search(machine, words, space, beam, lattice_beam)
@@ -82,7 +90,7 @@ def _search(
     best.cost = _INFINITY
     for at in range(space.first_kept[end], space.first_kept[end + 1]):
         last = space.kept[at]
-        cost = float32(last.cost + final_cost(machine, space.kept_states[at]))
+        cost = float32(last.cost + final_cost(machine, space.kept_states[at], space.steps.features[0]))
         if cost < _INFINITY:
             way = last.record, cost, last.input_cost
             n_records = merge(space.trace, n_records, best, way, lattice_beam)
@@ -121,51 +129,90 @@ def _match(machine: Machine, words: Lattice, space: Workspace, node: int) -> boo
 def _expand(
     machine: Machine, space: Workspace, node: int, n_records: int, beam: float, lattice_beam: float
 ) -> int:
-    """Read every phrase that ends at `node` from every hypothesis before it, and keep the best."""
-    n_rivals, cutoff, choices = 0, _INFINITY, machine.trie.phrases
-    space.cheapest[:] = _INFINITY
-    for match in space.matches[space.first_match[node] : space.first_match[node + 1]]:
-        for at in range(space.first_kept[match.start], space.first_kept[match.start + 1]):
-            before, state = space.kept[at], space.kept_states[at]
-            for choice in range(choices.first[match.trie_node], choices.first[match.trie_node + 1]):
-                phrase, following = choices.values[choice], space.rival_states[n_rivals]
-                cost = before.cost + match.input_cost
-                if cost + machine.cost[phrase] > cutoff:
-                    break
-                cost = float32(cost + step(machine, state, phrase, following))
-                if cost > cutoff or cost == _INFINITY:
+    """Read the phrases that end at `node` from the hypotheses before them, and keep the best.
+
+    Every span's likeliest phrase goes first, then every second one, so the cut-offs tighten early.
+    """
+    n_rivals, choices, steps, cutoffs = 0, machine.trie.phrases, space.steps, space.cutoffs
+    for number in range(len(cutoffs)):
+        cutoffs[number], space.n_cheapest[number] = _INFINITY, 0
+    rank, goes_on = 0, True
+    while goes_on:
+        goes_on = False
+        for match in space.matches[space.first_match[node] : space.first_match[node + 1]]:
+            choice = choices.first[match.trie_node] + rank
+            if choice >= choices.first[match.trie_node + 1]:
+                continue
+            phrase = choices.values[choice]
+            for at in range(space.first_kept[match.start], space.first_kept[match.start + 1]):
+                before, state = space.kept[at], space.kept_states[at]
+                spent = before.cost + match.input_cost
+                if spent + machine.estimate[phrase] > cutoffs[stack(state)]:
                     continue
-                input_cost = before.input_cost + match.input_cost
-                way = before.record, cost, input_cost
-                way = write(space.trace, n_records, way, phrase + 1, match.edge), cost, input_cost
-                n_records += 1
-                slot = _slot(space, following)
-                if space.table[slot]:
-                    rival = space.rivals[space.table[slot] - 1]
-                    n_records = merge(space.trace, n_records, rival, way, lattice_beam)
-                    continue
-                rival = space.rivals[n_rivals]
-                rival.record, rival.cost, rival.input_cost = way
-                n_rivals += 1
-                rival.slot, space.table[slot] = slot, n_rivals
-                if n_rivals == len(space.rivals):
-                    return _NO_ROOM
-                _insert(space.cheapest, min(n_rivals, len(space.cheapest)), cost)
-                cutoff = min(space.cheapest[0] + beam, space.cheapest[-1])
+                goes_on = True
+                made = step(machine, state, phrase, ANY_PLACEMENT, spent, cutoffs, steps)
+                placement = -1
+                while made:
+                    placement, is_made, made = placement + 1, made & 1, made >> 1
+                    cost, following = steps.costs[placement], steps.states[placement]
+                    if not is_made or cost > cutoffs[stack(following)] or cost == _INFINITY:
+                        continue
+                    input_cost = before.input_cost + match.input_cost
+                    label = 1 + phrase + placement * len(machine.cost)
+                    way = before.record, cost, input_cost
+                    way = write(space.trace, n_records, way, label, match.edge), cost, input_cost
+                    n_rivals, n_records = _add(
+                        space, n_rivals, n_records + 1, following, way, beam, lattice_beam
+                    )
+                    if n_rivals == len(space.rivals):
+                        return _NO_ROOM
+        rank += 1
     if n_records >= len(space.trace) or space.first_kept[node] + n_rivals > len(space.kept):
         return _NO_ROOM
-    _keep(space, node, n_rivals, cutoff)
+    _keep(space, node, n_rivals)
     return n_records
 
 
 @kernel(inline=True, allocates=False)
-def _keep(space: Workspace, node: int, n_rivals: int, cutoff: float) -> None:
-    """Move the rivals within `cutoff` to the kept hypotheses, cheapest first."""
+def _add(
+    space: Workspace,
+    n_rivals: int,
+    n_records: int,
+    state: Ints,
+    way: Way,
+    beam: float,
+    lattice_beam: float,
+) -> tuple[int, int]:
+    """Merge a path with the rival in its state, or make it one. Return the two counts."""
+    slot = _slot(space.table, space.rival_states, state)
+    if space.table[slot]:
+        rival = space.rivals[space.table[slot] - 1]
+        return n_rivals, merge(space.trace, n_records, rival, way, lattice_beam)
+    rival = space.rivals[n_rivals]
+    rival.record, rival.cost, rival.input_cost = way
+    rival.slot, space.table[slot] = slot, n_rivals + 1
+    _copy(state, space.rival_states[n_rivals])
+
+    own, cutoffs = stack(state), space.cutoffs
+    cheapest = space.cheapest[own]
+    space.n_cheapest[own] = min(space.n_cheapest[own] + 1, len(cheapest))
+    _insert(cheapest, space.n_cheapest[own], rival.cost)
+    if space.n_cheapest[own] == len(cheapest):
+        cutoffs[own] = min(cutoffs[own], cheapest[-1])
+    # A stack is cut by those below it, which are nearer to an end, but never by those above.
+    for number in range(own, len(cutoffs)):
+        cutoffs[number] = min(cutoffs[number], rival.cost + beam)
+    return n_rivals + 1, n_records
+
+
+@kernel(inline=True, allocates=False)
+def _keep(space: Workspace, node: int, n_rivals: int) -> None:
+    """Move the rivals within their cut-offs to the kept hypotheses, cheapest first."""
     first = end = space.first_kept[node]
     for number in range(n_rivals):
         rival = space.rivals[number]
         space.table[rival.slot], rival.slot = 0, number
-        if rival.cost <= cutoff:
+        if rival.cost <= space.cutoffs[stack(space.rival_states[number])]:
             at = end
             while at > first and space.kept[at - 1].cost > rival.cost:
                 space.kept[at] = space.kept[at - 1]
@@ -178,14 +225,14 @@ def _keep(space: Workspace, node: int, n_rivals: int, cutoff: float) -> None:
 
 
 @kernel(inline=True, allocates=False)
-def _slot(space: Workspace, state: Ints) -> int:
+def _slot(table: Ints, states: Ints, state: Ints) -> int:
     """Return the slot of the table that holds `state`, or the empty one where it belongs."""
-    hashed, mask = np.uint64(0), len(space.table) - 1
+    hashed, mask = np.uint64(0), len(table) - 1
     for number in state:
         hashed = (hashed + np.uint64(number)) * np.uint64(0x9E3779B97F4A7C15)
     slot = int64(hashed >> np.uint64(33)) & mask
-    while space.table[slot]:
-        other, differences = space.rival_states[space.table[slot] - 1], 0
+    while table[slot]:
+        other, differences = states[table[slot] - 1], 0
         for at in range(len(state)):
             differences |= state[at] ^ other[at]
         if not differences:

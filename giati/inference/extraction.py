@@ -1,0 +1,242 @@
+"""The phrase pairs that agree with the word links (Koehn et al. 2003), counted and scored."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fst.arrays import Doubles, Floats, Ints, Ragged, mixed, offsets, ranges
+from fst.kernels import kernel
+from giati.inference.events import NOBODY, SPAN, Symbols, linked_neighbours
+from giati.inference.word_links import Aligned
+from giati.machines.phrases import COPY, UNKNOWN, Phrases
+
+K = lambda name, default: float(os.environ.get(name, default))  # noqa
+
+LONGEST_PHRASE = 7
+_LONGEST_SEEN_ONCE = 3  # the n-grams remember a longer one as well, in far less room
+_MOST_TRANSLATIONS = 30
+_DISCOUNT = 0.7
+
+# The features of a phrase, with their weights before tuning.
+FEATURES = {
+    "target given source": 0.15,
+    "source given target": 0.15,
+    "words given source": 0.05,
+    "words given target": 0.1,
+    "target words": -1.5,
+    "phrases": -0.1,
+    "seen once": 0.2,
+    "seen twice": 0.25,
+    "deletions": 1.0,
+    "unlinked source words": 0.15,
+    "unlinked target words": 0.1,
+}
+
+# One place where a pair occurs. `left` and `right` are 0 for open, 1 for joined, 2 for adjacent.
+# A `loose` one has a single source word, whose links reach beyond it.
+_OCCURRENCE = np.dtype(
+    [
+        *(("source_key", "u8"), ("target_key", "u8"), ("start", "i4"), ("target_start", "i4")),
+        *((name, "u1") for name in ("n_source", "n_target", "left", "right", "loose")),
+    ]
+)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class PhraseTable(NamedTuple):
+    phrases: Phrases
+    spans: NDArray[np.void]  # where each phrase's best example is
+    features: Floats
+    orientation: Floats
+
+
+def extract_phrases(pairs: Aligned, symbols: Symbols, word_costs: tuple[Doubles, Doubles]) -> PhraseTable:
+    """`word_costs` holds the cost of each source word given its links, and of each target word."""
+    found = _occurrences(pairs, symbols)
+    source_sums, target_sums = (np.append(0, np.cumsum(costs)) for costs in word_costs)
+    forward = _span_sums(target_sums, found["target_start"], found["n_target"])
+    backward = _span_sums(source_sums, found["start"], found["n_source"])
+    pair, n_pairs = _numbered(mixed(found["source_key"]) + found["target_key"])
+    count = np.bincount(pair, np.where(found["loose"], K("LOOSE", 0.1), 1))
+    source_count, target_count = (
+        np.bincount(side, np.where(found["loose"], K("LOOSE", 0.1), 1))[side]
+        for side, _ in map(_numbered, (found["source_key"], found["target_key"]))
+    )
+
+    lexical = forward + backward + 100 * found["loose"]
+    least = np.full(n_pairs, np.inf, np.float32)
+    np.minimum.at(least, pair, lexical)
+    best = np.flatnonzero(lexical == least[pair])
+    best = best[np.unique(pair[best], return_index=True)[1]]
+    best = best[(count > 1) | (found["n_source"][best] <= K("ONCE", _LONGEST_SEEN_ONCE))]
+    example, count = found[best], count[pair[best]]
+
+    unlinked = (np.append(0, np.cumsum(flags)) for flags in _unlinked(pairs, symbols))
+    discounted = np.log(np.maximum(count - _DISCOUNT, (1 - _DISCOUNT) * count))
+    features = np.column_stack(
+        [
+            np.log(source_count[best]) - discounted,
+            np.where(example["n_target"], np.log(target_count[best]) - discounted, 0),
+            forward[best],
+            backward[best],
+            example["n_target"],
+            np.ones(len(best)),
+            count <= 1,
+            (count > 1) & (count <= 2),
+            example["n_target"] == 0,
+            _span_sums(next(unlinked), example["start"], example["n_source"]),
+            _span_sums(next(unlinked), example["target_start"], example["n_target"]),
+        ]
+    ).astype(np.float32)
+    kept = _likeliest(example["source_key"], features[:, :4].sum(axis=1) + features[:, 0])
+    example, orientation = example[kept], _orientation(found, pair, pair[best[kept]])
+
+    spans = np.empty(len(kept), SPAN)
+    spans["start"], spans["target_start"] = example["start"], example["target_start"]
+    spans["end"] = example["start"] + example["n_source"]
+    spans["target_end"] = example["target_start"] + example["n_target"]
+    phrases = Phrases(
+        _rows(pairs.source, example["start"], example["n_source"]),
+        _rows(pairs.target, example["target_start"], example["n_target"]),
+    )
+    return PhraseTable(phrases, spans, features[kept], orientation)
+
+
+def _numbered(keys: NDArray) -> tuple[Ints, int]:
+    order = np.argsort(keys)
+    keys = keys[order]
+    numbers = np.empty(len(keys), np.int32)
+    numbers[order] = offsets(keys[1:] != keys[:-1])
+    return numbers, int(numbers[order[-1]]) + 1
+
+
+def _span_sums(sums: NDArray, starts: NDArray, lengths: NDArray) -> Floats:
+    return (sums[starts + lengths] - sums[starts]).astype(np.float32)
+
+
+def _rows(sentences: Ragged, starts: NDArray, lengths: NDArray) -> Ragged:
+    return Ragged(offsets(lengths), sentences.values[ranges(starts, lengths)])
+
+
+def _unlinked(pairs: Aligned, symbols: Symbols) -> tuple[NDArray, NDArray]:
+    source = np.ones(len(pairs.source.values), bool)
+    source[pairs.ends()[0]] = False
+    return source, symbols.owner == NOBODY
+
+
+def _likeliest(sources: NDArray, costs: NDArray) -> NDArray:
+    """Return the cheapest few of each source's translations, grouped so that they lie together."""
+    order = np.lexsort((costs, sources))
+    sources = sources[order]
+    return order[np.arange(len(order)) - np.searchsorted(sources, sources) < K("MOST", _MOST_TRANSLATIONS)]
+
+
+def _orientation(found: NDArray, pair: Ints, kept: Ints) -> Floats:
+    """Return the costs of each kept pair's three kinds of left side, and then of right side."""
+    costs = []
+    for side in ("left", "right"):
+        counts = np.column_stack(
+            [np.bincount(pair[found[side] == kind], minlength=kept.max() + 1)[kept] for kind in range(3)]
+        )
+        usual = (counts.sum(axis=0) + 1) / (counts.sum() + 3)
+        prior = K("OP", 1.5)
+        costs.append(-np.log((counts + prior * usual) / (counts.sum(axis=1, keepdims=True) + prior)))
+    return np.hstack(costs).astype(np.float32)
+
+
+def _occurrences(pairs: Aligned, symbols: Symbols) -> NDArray[np.void]:
+    source_ends, target_ends = pairs.ends()
+    reaches = []  # the lowest and highest place that each word is linked to
+    for words, own, other in (pairs[0], source_ends, target_ends), (pairs[1], target_ends, source_ends):
+        reach = np.tile(np.array([[2**31 - 1], [NOBODY]], np.int32), len(words.values))
+        np.minimum.at(reach[0], own, other.astype(np.int32))
+        np.maximum.at(reach[1], own, other.astype(np.int32))
+        reaches.append(reach)
+    arguments = pairs.source, pairs.target, *reaches, symbols.owner
+    found = np.empty(_extract(*arguments, np.empty(0, _OCCURRENCE)), _OCCURRENCE)
+    _extract(*arguments, found)
+    return found
+
+
+@kernel(allocates=False)
+def _extract(
+    source: Ragged,
+    target: Ragged,
+    source_reach: Ints,
+    target_reach: Ints,
+    owner: Ints,
+    found: NDArray[np.void],
+) -> int:
+    """Return the number of occurrences, and list them if `found` has room."""
+    count = 0
+    for sentence in range(len(source.first) - 1):
+        low, high = target.first[sentence], target.first[sentence + 1]
+        last_written = low - 1  # the last word of the event before the phrase
+        for start in range(source.first[sentence], source.first[sentence + 1]):
+            first, last = high, low - 1
+            for end in range(start + 1, min(start + LONGEST_PHRASE, source.first[sentence + 1]) + 1):
+                first, last = min(first, source_reach[0, end - 1]), max(last, source_reach[1, end - 1])
+                loose = last - first >= LONGEST_PHRASE
+                for at in range(first, min(last + 1, first + LONGEST_PHRASE)):
+                    loose |= target_reach[0, at] < start or target_reach[1, at] >= end
+                if end > start + 1 and (loose or last < first):
+                    continue
+                begin, finish = first, last + 1
+                if loose or last < first:
+                    begin, finish = _first_run(owner, start, low, high)
+                before, after = linked_neighbours(owner, begin, finish, low, high)
+                left = (before < low or owner[before] < start) + (before == last_written)
+                right = after < high and owner[after] < start
+                right += right and last_written >= low and owner[after] == owner[last_written]
+                if loose or last < first:
+                    before, after = begin - 1, finish
+                for left_end in range(begin, before, -1):
+                    for right_end in range(finish, min(after, left_end + LONGEST_PHRASE) + 1):
+                        words = source.values[start:end], target.values[left_end:right_end]
+                        if not _copies_faithfully(*words):
+                            continue
+                        if count < len(found):
+                            one = found[count]
+                            one.source_key, one.target_key = _key(words[0]), _key(words[1])
+                            one.start, one.target_start = start, left_end
+                            one.n_source, one.n_target = end - start, right_end - left_end
+                            one.left, one.right, one.loose = left, right, loose
+                        count += 1
+            for at in range(source_reach[0, start], source_reach[1, start] + 1):
+                if owner[at] == start:
+                    last_written = at
+    return count
+
+
+@kernel(inline=True, allocates=False)
+def _first_run(owner: Ints, place: int, low: int, high: int) -> tuple[int, int]:
+    """Return the first stretch of target words that a source word owns, which may be empty."""
+    begin = low
+    while begin < high and owner[begin] != place:
+        begin += 1
+    end = begin
+    while end < min(high, begin + LONGEST_PHRASE) and owner[end] == place:
+        end += 1
+    return begin, end
+
+
+@kernel(inline=True, allocates=False)
+def _copies_faithfully(source: Ints, target: Ints) -> bool:
+    """A phrase has at most one unknown word, and writes exactly the unknown words that it reads."""
+    n_unknown = n_copies = 0
+    for word in source:
+        n_unknown += word == UNKNOWN
+    for word in target:
+        n_copies += word == COPY
+    return n_unknown == n_copies <= 1
+
+
+@kernel(inline=True, allocates=False)
+def _key(words: Ints) -> np.uint64:
+    key = _MIXER
+    for word in words:
+        key = (key + np.uint64(word + 1)) * _MIXER
+        key ^= key >> np.uint64(29)
+    return key
