@@ -36,6 +36,9 @@ class Ragged(NamedTuple):
     def lengths(self) -> Ints:
         return np.diff(self.first)
 
+    def row_lengths(self, numbers: NDArray[np.integer]) -> Ints:
+        return self.first[numbers + 1] - self.first[numbers]
+
     def row(self, number: int) -> Ints:
         return self.values[self.first[number] : self.first[number + 1]]
 
@@ -45,7 +48,7 @@ class Ragged(NamedTuple):
 
     def take(self, numbers: NDArray[np.integer]) -> "Ragged":
         """Return the rows with these numbers, in this order."""
-        lengths = self.lengths[numbers]
+        lengths = self.row_lengths(numbers)
         return Ragged(offsets(lengths), self.values[ranges(self.first[numbers], lengths)])
 
     def hashes(self) -> NDArray[np.uint64]:
@@ -67,8 +70,9 @@ class Ragged(NamedTuple):
 
     def is_sound(self, n_values: int) -> bool:
         """Say whether the rows are well formed, and hold numbers from `range(n_values)`."""
-        well_formed = len(self.first) and are_offsets(self.first, self.n_rows, len(self.values))
-        return bool(well_formed) and within(self.values, 0, n_values)
+        well_formed = self.values.ndim == 1 and len(self.first) > 0
+        well_formed = well_formed and are_offsets(self.first, self.n_rows, len(self.values))
+        return well_formed and within(self.values, 0, n_values)
 
 
 def stack(parts: Sequence[Ragged]) -> Ragged:

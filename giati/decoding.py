@@ -19,7 +19,8 @@ from giati.hearing import hear, speaker_totals
 from giati.network import SPEECH_BEAMS, Listener
 from giati.results import Result
 from giati.settings import DecodeSettings
-from giati.translator import TEXT_BEAMS, Translator
+from giati.source_lattices import from_lattice, from_text
+from giati.translator import Translator
 
 _LATTICE_BEAM = 6.0
 
@@ -39,14 +40,22 @@ class Decoder:
             else:
                 yield from workers.map(self._alone, counted(run), "Decoding")
 
-    def text(self, id: str, text: str) -> Result:
-        if not self.translator.target_sides:
+    def written(self, utterance: Utterance) -> Result:
+        """Translate a sentence, or a recogniser's lattice."""
+        translator, settings = self.translator, self.settings
+        if not translator.target_sides:
             raise InputError("this model is a recogniser, with no target; give it sound, not text")
-        return self.translator.translate(id, text, self._beams(TEXT_BEAMS), self.settings.nbest)
+        vocabulary = translator.source_side, translator.numbers
+        if utterance.lattice:
+            source = from_lattice(utterance.lattice, utterance.place, *vocabulary)
+        else:
+            source = from_text(utterance.source, *vocabulary)
+        return translator.translate(utterance.id, source, settings.nbest, settings.mbr, self._beams)
 
     def matrix(self, id: str, place: str, rows: Floats, speaker: Doubles | None = None) -> Result:
         """Decode cepstra, finished features, or the log-likelihoods of the model's units."""
-        listener, beams = self.hearing, self._beams(SPEECH_BEAMS)
+        listener, lattice_beam = self.hearing, _LATTICE_BEAM * (self.settings.nbest > 1)
+        beams = self._beams(replace(SPEECH_BEAMS, lattice_beam=lattice_beam))
         scorer, width = listener.scorer, rows.shape[1]
         if len(rows) and width not in (N_CEPSTRA, N_FEATURES, scorer.n_units):
             raise InputError(
@@ -68,13 +77,14 @@ class Decoder:
         if not len(rows) or not spans or len(lattices) < len(spans):
             raise InputError(f"{place}: no speech was found; check that it is the right recording")
         lattice = concatenate(lattices, [span.start for span in spans])
-        nbest = self.settings.nbest
-        return self.translator.result(id, lattice, nbest, frame_shift=scorer.frame_shift)
+        return self.translator.heard(id, lattice, self.settings.nbest, scorer.frame_shift)
 
     @property
     def hearing(self) -> Listener:
         if self.listener is None:
             raise InputError("this model was trained without audio; give it text, not sound")
+        if self.settings.mbr:
+            raise InputError("--mbr chooses among translations of text or lattices, not of sound")
         return self.listener
 
     def _with_speakers(self, utterances: list[Utterance], workers: Workers) -> Iterator[Result]:
@@ -91,7 +101,7 @@ class Decoder:
 
     def _alone(self, utterance: Utterance) -> Result:
         if _is_text(utterance):
-            return self.text(utterance.id, utterance.source)
+            return self.written(utterance)
         return self._spoken(utterance, self._sound(utterance), None)
 
     def _sound(self, utterance: Utterance) -> Floats | InputError:
@@ -110,8 +120,6 @@ class Decoder:
             return Result(utterance.id, "", empty, None, (), error=str(error))
 
     def _beams(self, defaults: Beams) -> Beams:
-        if self.settings.nbest > 1:
-            defaults = replace(defaults, lattice_beam=_LATTICE_BEAM)
         chosen = {name: getattr(self.settings, name) for name in vars(defaults)}
         return replace(defaults, **{k: value for k, value in chosen.items() if value is not None})
 

@@ -22,7 +22,7 @@ from giati.hearing import cepstra_of
 from giati.network import Listener
 from giati.progress import working
 from giati.results import Result
-from giati.settings import DecodeSettings, ReadSettings, from_keywords
+from giati.settings import DecodeSettings, LatticeSettings, ReadSettings, from_keywords
 from giati.translator import Translator
 
 
@@ -53,10 +53,18 @@ class Model:
 
     def info(self) -> dict[str, Any]:
         """Return what `giati info` prints."""
-        sizes = {
-            "source_words": len(self.translator.source_words) - 1,
-            "phrases": self.translator.machine.phrases.n_phrases,
-        }
+        translator = self.translator
+        machines = [
+            {
+                "phrases": engine.machine.phrases.n_phrases,
+                "segments": engine.machine.most_segments,
+                "beam": engine.beam,
+                "max_active": engine.max_active,
+                "weights": engine.weights,
+            }
+            for engine in translator.standard or [translator.classic]
+        ]
+        sizes = {"source_words": len(translator.source_words) - 1, "machines": machines}
         speech = self.listener and {
             "sample_rate": self.listener.scorer.sample_rate,
             "phones": self.listener.lexicon.phones,
@@ -72,7 +80,7 @@ class Model:
         """Translate one sentence."""
         if not isinstance(text, str):
             raise InputError("translate takes one sentence; give a list of them to translate_all")
-        return self._decoder(settings).text("", text)
+        return self._decoder(settings).written(Utterance("", "the sentence", text))
 
     def translate_all(self, texts: Iterable[str], **settings: Any) -> list[Result]:
         """Translate many sentences, on all cores."""
@@ -106,10 +114,11 @@ class Model:
     ) -> Iterator[Result]:
         """Decode a corpus, or anything that `giati decode` reads, in order and on all cores.
 
-        It also takes the fields of `ReadSettings`. Sound that cannot be used gives a result with
-        an `error`, and the rest goes on.
+        It also takes the fields of `ReadSettings` and `LatticeSettings`. Sound that cannot be used
+        gives a result with an `error`, and the rest goes on.
         """
-        reading = {f.name: settings.pop(f.name) for f in fields(ReadSettings) if f.name in settings}
+        names = [field.name for kind in (ReadSettings, LatticeSettings) for field in fields(kind)]
+        reading = {name: settings.pop(name) for name in names if name in settings}
         decoder = self._decoder(settings)
         items: Any = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         if isinstance(items, Sequence) and items and not isinstance(items[0], Utterance):

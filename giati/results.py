@@ -19,10 +19,10 @@ class Word:
 
 @dataclass(frozen=True)
 class Phrase:
-    """The source words in `range(start, end)`, and what they gave in each language."""
+    """The source words in `range(start, end)`, and the target words that they gave."""
 
     source: str
-    targets: dict[str, str]
+    target: str
     start: int
     end: int
 
@@ -36,7 +36,8 @@ class Result:
     targets: dict[str, str]
     cost: float | None
     words: tuple[Word, ...] | None = field(default=None, repr=False)  # None for text
-    phrases: tuple[Phrase, ...] = field(default=(), repr=False)
+    phrases: dict[str, tuple[Phrase, ...]] = field(default_factory=dict, repr=False)  # as written
+    features: dict[str, float] = field(default_factory=dict, repr=False)  # of text and lattices
     nbest: tuple["Result", ...] = field(default=(), repr=False)  # this one first, if asked for
     lattice: "Lattice | None" = field(default=None, repr=False, compare=False)
     error: str | None = None
@@ -50,19 +51,22 @@ class Result:
         json = {"id": self.id, "source": self.source, "targets": self.targets, "cost": self.cost}
         extras = {
             "words": None if self.words is None else [asdict(word) for word in self.words],
-            "nbest": [result.to_json() for result in self.nbest] or None,
+            "phrases": {name: list(map(asdict, row)) for name, row in self.phrases.items()} or None,
+            "nbest": [one.to_json() | {"features": one.features} for one in self.nbest] or None,
             "error": self.error,
         }
         return json | {name: value for name, value in extras.items() if value is not None}
 
     def _repr_html_(self) -> str:
-        rows = {"": [phrase.source for phrase in self.phrases] or [self.error or ""]}
-        rows |= {name: [phrase.targets[name] for phrase in self.phrases] for name in self.targets}
+        rows = [("", [self.error or self.source])] if not (self.words or self.phrases) else []
         if self.words:
-            spans = ((self.words[p.start], self.words[p.end - 1]) for p in self.phrases)
-            rows["time (s)"] = [f"{first.start:.2f}–{last.end:.2f}" for first, last in spans]
+            rows.append(("", [word.word for word in self.words]))
+            rows.append(("time (s)", [f"{word.start:.2f}–{word.end:.2f}" for word in self.words]))
+        for language, phrases in self.phrases.items():
+            rows.append(("", [phrase.source for phrase in phrases]))
+            rows.append((language, [phrase.target for phrase in phrases]))
         lines = (
             f"<tr><th>{escape(name)}</th>{''.join(f'<td>{escape(c)}</td>' for c in cells)}</tr>"
-            for name, cells in rows.items()
+            for name, cells in rows
         )
         return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'

@@ -33,13 +33,32 @@ class ReadSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LatticeSettings:
+    """How lattices are read.
+
+    Parameters
+    ----------
+    lattice_format
+        The format of lattices, where a file's name or content does not show it.
+    symbols
+        The table of words for lattices with numbered labels. By default, words.txt beside them.
+    acoustic_scale
+        The weight of a Kaldi lattice's acoustic costs against its graph costs.
+    """
+
+    lattice_format: Literal["plf", "kaldi", "openfst"] | None = None
+    symbols: Path | None = None
+    acoustic_scale: float = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
 class TrainSettings:
     """How a model is trained.
 
     Parameters
     ----------
     preset
-        The kind of model.
+        The kind of model: monotone, with reordering, or with a network that rescores as well.
     tokenized
         Split text at white space and change nothing else.
     lexicon
@@ -60,14 +79,20 @@ class TrainSettings:
     alignments
         A Pharaoh file of word links to use instead of aligning. Give one for each target.
     arpa
-        An ARPA n-gram over words, for a recogniser to use instead of estimating one.
+        An ARPA n-gram to use instead of estimating one: over each target's words in turn or, for
+        a recogniser, over the source's.
+    monolingual
+        More text in a target language, a sentence on each line. Give one file for each target.
+    segments
+        How many pieces of output may be open at once, from 1 (no reordering) to 4. By default it
+        is chosen on development data.
     seed
         The same seed and inputs give the same model.
     jobs
         The number of threads. By default, one for each core.
     """
 
-    preset: Literal["classic"] = "classic"
+    preset: Literal["classic", "standard", "neural"] = "standard"
     tokenized: bool = False
     lexicon: Path | None = None
     letters: Path | None = None
@@ -77,12 +102,15 @@ class TrainSettings:
     smoothing: Literal["kneser-ney", "witten-bell"] = "kneser-ney"
     prune: float = 0.0
     alignments: tuple[Path, ...] = ()
-    arpa: Path | None = None
+    arpa: tuple[Path, ...] = ()
+    monolingual: tuple[Path, ...] = ()
+    segments: int | None = None
     seed: int = 0
     jobs: int | None = None
 
     def __post_init__(self) -> None:
         _check(self, order=(1, HIGHEST_ORDER), prune=(0, 1), seed=(0, 2**63), jobs=(1, 1024))
+        _check(self, segments=(1, 4))
 
     def without_files(self) -> dict[str, Any]:
         """Return what a model records: nothing that depends on the machine it was trained on."""
@@ -102,6 +130,8 @@ class DecodeSettings:
     ----------
     nbest
         Find up to this many distinct translations, best first.
+    mbr
+        Choose the translation with the least expected loss in BLEU, not the likeliest.
     beam
         How far behind the best path another may fall. Wider is slower and may be more accurate.
     max_active
@@ -113,6 +143,7 @@ class DecodeSettings:
     """
 
     nbest: int = 1
+    mbr: bool = False
     beam: float | None = None
     max_active: int | None = None
     lattice_beam: float | None = None
@@ -135,7 +166,7 @@ def from_keywords(kind: type[Kind], keywords: dict[str, Any]) -> Kind:
         if hasattr(value, "item"):  # a NumPy number
             values[name] = value.item()
         elif get_origin(types[name]) is tuple:
-            values[name] = tuple(value) if isinstance(value, list | tuple) else (value,)
+            values[name] = tuple(value) if isinstance(value, list | tuple) else (value,) * bool(value)
     return kind(**values)
 
 
@@ -146,7 +177,7 @@ def _check(settings: Any, **ranges: tuple[float, float]) -> None:
         choices = [name for kind in kinds if get_origin(kind) is Literal for name in get_args(kind)]
         if choices and value not in (*choices, field.default):
             raise InputError(f"{flag} cannot be {value!r}; choose from {', '.join(choices)}")
-        if field.name in ranges and value is not None:
+        if field.name in ranges and value is not field.default:
             low, high = ranges[field.name]
             is_whole = hasattr(value, "__index__")
             fits = is_whole or ("float" in str(field.type) and hasattr(value, "__float__"))

@@ -104,6 +104,8 @@ def _parts(kind: Any) -> list[str]:
 
 
 def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray) and value.size == 0 and not value.dtype.names:
+        return value.shape  # needs no file
     if isinstance(value, np.ndarray):
         arrays[f"{name}npy"] = np.ascontiguousarray(value)
         return f"{name}npy"
@@ -118,6 +120,8 @@ def _rebuild(kind: Any, content: Any, name: str, folder: Path, checksums: dict[s
     origin, arguments = get_origin(kind) or kind, get_args(kind)
     if NoneType in arguments and origin in (UnionType, get_origin(Stored | None)):
         return content and _rebuild(arguments[0], content, name, folder, checksums)
+    if origin is np.ndarray and isinstance(content, list) and 0 in content:
+        return np.empty(content, get_args(arguments[1])[0])
     if origin is np.ndarray:
         return _map_array(folder / f"{name}npy", get_args(arguments[1])[0], checksums[f"{name}npy"])
     if parts := _parts(kind):

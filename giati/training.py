@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -10,14 +12,18 @@ from acoustic.pronunciation import read_letters, read_lexicon
 from corpora.corpus import Corpus
 from fst.arpa import read_arpa
 from fst.errors import InputError
-from fst.files import read_text
+from fst.files import read_lines, read_text
 from fst.openfst import library
 from fst.workers import Workers
 from giati.conventions import SourceSide
-from giati.inference.classic import default_weights, from_ngram
+from giati.inference.classic import default_weights
+from giati.inference.classic_training import ClassicTrainer, TrainedClassic, given_recogniser
+from giati.inference.examiner import Examiner
+from giati.inference.standard_training import StandardTrainer, TrainedStandard
+from giati.inference.target_ngram import read_target_ngram
+from giati.neural.rescorer import require_torch
 from giati.inference.lesson import Lesson, prepare
 from giati.inference.speech import Speech
-from giati.inference.text import ClassicTrainer
 from giati.inference.vocabulary import spoken_vocabulary
 from giati.inference.word_links import Aligned, link_words, read_links
 from giati.model import Model
@@ -50,42 +56,63 @@ def _train(
     corpus: Corpus, dev: Corpus | None, settings: TrainSettings, encoding: str, workers: Workers
 ) -> Model:
     report, is_spoken = Report(), any(utterance.audio for utterance in corpus)
-    side = SourceSide(settings.tokenized, is_spoken, list(settings.noise))
+    side = SourceSide(settings.tokenized, is_spoken, [normalize("NFC", m) for m in settings.noise])
     entries = read_lexicon(settings.lexicon, encoding) if settings.lexicon else {}
     letters = read_letters(settings.letters, encoding) if settings.letters else {}
-    ngram, names = read_arpa(settings.arpa, encoding) if settings.arpa else (None, [])
+    is_given = settings.arpa and not corpus.targets
+    ngram, names = read_arpa(settings.arpa[0], encoding) if is_given else (None, [])
     ngram_words = ["" if name.lower() == "<unk>" else side.word(name) for name in names]
-    lesson = prepare(corpus, dev, side, ngram_words, settings.seed, report)
-    bitext, is_tuned = lesson.bitext, len(lesson.development) > 0
+    monolingual = [read_lines(path, encoding) for path in settings.monolingual]
+    lesson = prepare(corpus, dev, side, ngram_words, monolingual, settings.seed, report)
+    bitext, chosen = lesson.bitext, settings.without_files()
+    target_ngrams = {
+        target: read_target_ngram(path, words, encoding)
+        for target, (path, words) in enumerate(zip(settings.arpa, bitext.target_words, strict=False))
+    }
 
-    defaults = default_weights(corpus.targets)
-    weights = np.array(list(defaults.values()))
-    trainer = ClassicTrainer(lesson, _links(lesson, settings, encoding, workers), settings, workers)
-    chosen = settings.without_files()
+    aligned = _links(lesson, settings, encoding, workers)
     if ngram is None:
-        trainer = trainer.shaped(weights)
-        trial, final = trainer.infer(for_tuning=is_tuned), trainer.infer(for_tuning=False)
-        chosen |= trainer.shape._asdict()
+        classic = ClassicTrainer(lesson, aligned, settings, workers).train()
+        chosen |= classic.shape
     else:
-        numbers = {word: number for number, word in enumerate(bitext.source_words)}
-        trial = final = from_ngram(ngram, [numbers[word] for word in ngram_words])
+        classic = given_recogniser(ngram, ngram_words, lesson)
         missing = sorted(set(bitext.source_words) - {"", *ngram_words})
         report.words("Words that the n-gram lacks cannot be recognised", missing)
-    if is_tuned and corpus.targets:
-        weights = trainer.tune(trial, weights)
-    chosen["text_weights"] = dict(zip(defaults, weights.tolist(), strict=True))
+    standard = [
+        StandardTrainer(lesson, target, pairs, target_ngrams.get(target), settings, workers).train()
+        for target, pairs in enumerate(aligned if settings.preset != "classic" else [])
+    ]
+    if standard and _is_classic_better(classic, standard, lesson, workers):
+        report.say("The classic transducer did better on the development set, and is used for text")
+        standard = []
+    chosen["orders"] = [trained.orders._asdict() for trained in standard]
     vocabularies = bitext.source_words, bitext.target_words
-    translator = Translator(side, bitext.target_sides, *vocabularies, final.machine(weights))
+    engines = classic.engine, [trained.engine for trained in standard]
+    translator = Translator(side, bitext.target_sides, *vocabularies, *engines)
 
     listener, checksums = None, {"text": bitext.checksum} | _checksums(settings, encoding)
     if is_spoken:
         noisy = not bitext.transcripts.values.all()
         lexicon = spoken_vocabulary(bitext.source_words, entries, letters, noisy, report)
-        speech = Speech(lesson, lexicon, letters, report, workers)
-        listener, weights = speech.listener(trial, final, np.array(list(defaults.values())))
+        speech, defaults = Speech(lesson, lexicon, letters, report, workers), default_weights(corpus.targets)
+        weights = np.array(list(defaults.values()))
+        listener, weights = speech.listener(classic.trial, classic.final, weights)
         chosen["speech_weights"] = dict(zip(defaults, weights.tolist(), strict=True))
         checksums["audio"] = speech.checksum
     return Model(corpus.source, chosen, checksums, report.notices, translator, listener)
+
+
+def _is_classic_better(
+    classic: TrainedClassic, standard: Sequence[TrainedStandard], lesson: Lesson, workers: Workers
+) -> bool:
+    if not len(lesson.development):
+        return False
+    losses = [
+        Examiner(lesson, [target], workers).loss(replace(one.tuned_trial, rescoring=None), "Checking")
+        for target, one in enumerate(standard)
+    ]
+    examiner = Examiner(lesson, range(len(standard)), workers)
+    return examiner.loss(classic.tuned_trial, "Checking") < np.mean(losses) - 1e-9
 
 
 def _links(
@@ -102,8 +129,9 @@ def _links(
 
 def _checksums(settings: TrainSettings, encoding: str) -> dict[str, str]:
     """Sum the words of each file that the settings name, however its lines were saved."""
-    files = {"lexicon": settings.lexicon, "letters": settings.letters, "arpa": settings.arpa}
-    files |= {f"alignments {number}": path for number, path in enumerate(settings.alignments, 1)}
+    files = {"lexicon": settings.lexicon, "letters": settings.letters}
+    for name in ("alignments", "arpa"):
+        files |= {f"{name} {n}": path for n, path in enumerate(getattr(settings, name), 1)}
     return {
         name: hashlib.sha256(" ".join(read_text(path, encoding).split()).encode()).hexdigest()
         for name, path in files.items()
@@ -122,7 +150,11 @@ def _check(corpus: Corpus, dev: Corpus | None, settings: TrainSettings) -> None:
         raise InputError("the corpus has neither audio nor translations; name a --target")
     elif settings.lexicon or settings.letters:
         raise InputError("pronunciations were given, but the corpus has no audio; check its paths")
-    if settings.alignments and len(settings.alignments) != len(corpus.targets):
-        raise InputError(f"give --alignments once for each target, {len(corpus.targets)} in all")
-    if settings.arpa and corpus.targets:
-        raise InputError("--arpa gives the n-gram of a recogniser; leave out --target, or --arpa")
+    for name in ("alignments", "arpa", "monolingual"):
+        wanted = max(len(corpus.targets), name == "arpa")
+        if len(getattr(settings, name)) not in (0, wanted):
+            raise InputError(f"give --{name} once for each target, {wanted} in all")
+    if settings.preset == "classic" and corpus.targets and (settings.arpa or settings.monolingual):
+        raise InputError("the classic preset has no target n-gram to feed; use --preset standard")
+    if settings.preset == "neural":
+        require_torch()

@@ -1,24 +1,24 @@
-"""A machine with its vocabularies: from text to a lattice, and from any lattice to results."""
+"""Machines with their vocabularies: from text, or from a search of sound, to results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import product
 
 import numpy as np
 
 from acoustic.context import WORD_STARTS
 from corpora.tokens import bare
 from fst.arrays import Ints
-from fst.lattice import Lattice, one_path
+from fst.lattice import Lattice
 from fst.search import Beams
+from giati.consensus import CANDIDATES, expected_bleu
 from giati.conventions import SourceSide, TargetSide
-from giati.machines.machine import Machine
-from giati.machines.phrases import COPY, UNKNOWN
-from giati.machines.search import search_words
+from giati.machines.engine import Engine
+from giati.machines.machine import CLASSIC, STANDARD, Machine
+from giati.machines.phrases import COPY, UNKNOWN, Phrases
 from giati.results import Phrase, Result, Word
-
-TEXT_BEAMS = Beams(beam=12, max_active=16)
+from giati.source_lattices import Source
 
 
 @dataclass(frozen=True)
@@ -27,77 +27,135 @@ class Translator:
     target_sides: list[TargetSide]
     source_words: list[str]
     target_words: list[list[str]]
-    machine: Machine
+    classic: Engine  # writes all targets at once
+    standard: list[Engine]  # one for each target; if there are any, they translate text
+
+    @property
+    def machine(self) -> Machine:
+        """The classic machine, whose phrases the speech network writes."""
+        return self.classic.machine
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.source_words)}
 
-    def translate(self, id: str, text: str, beams: Beams, nbest: int) -> Result:
-        side = self.source_side
-        tokens = side.tokens(text)
-        labels = [self.numbers.get(side.word(token), UNKNOWN) + 1 for token in tokens]
-        lattice = search_words(self.machine, one_path(labels), beams)
-        assert lattice is not None  # any word can pass through
-        return self.result(id, lattice, nbest, typed=(" ".join(text.split()), tokens))
-
-    def result(
-        self,
-        id: str,
-        lattice: Lattice,
-        nbest: int,
-        *,
-        typed: tuple[str, list[str]] | None = None,
-        frame_shift: float = 0.0,
+    def translate(
+        self, id: str, source: Source, nbest: int, mbr: bool, adjust: Callable[[Beams], Beams]
     ) -> Result:
-        """Read the best path, and its rivals, from a search of `typed` text or else of sound."""
+        """Return the best result, with up to `nbest` distinct ones, under `adjust`ed beams."""
+        everything = range(len(self.target_sides))
+        jobs = [(engine, [target]) for target, engine in enumerate(self.standard)]
+        lists = [
+            self._results(id, source, engine, targets, nbest, mbr, adjust)
+            for engine, targets in jobs or [(self.classic, list(everything))]
+        ]
+        results = lists[0]
+        for others in lists[1:]:  # the ith with the jth has i * j better pairs before it
+            ranks = product(range(len(results)), range(len(others)))
+            pairs = [_both(results[i], others[j]) for i, j in ranks if (i + 1) * (j + 1) <= nbest]
+            results = pairs if mbr else sorted(pairs, key=lambda result: result.cost or 0)
+        return _with_rivals(results, nbest)
+
+    def heard(self, id: str, lattice: Lattice, nbest: int, frame_shift: float) -> Result:
+        """Read the best path, and its rivals, from a search of sound."""
         phrases, n_targets = self.machine.phrases, len(self.target_sides)
         spellings = (phrases.targets, n_targets) if n_targets else (phrases.source, 1)
-        wanted, found = nbest, dict[str, Result]()
-        while True:  # different words can still join into the same text
-            paths = lattice.best_paths(wanted, *spellings)
-            for number, cost in enumerate(paths.cost.tolist()):
-                span = slice(*paths.labels.first[number : number + 2])
-                labels, times = paths.labels.values[span], paths.times[span]
-                result = self._read_path(id, labels, times * frame_shift, cost, typed)
-                found.setdefault(str(result), result)
-            if len(found) >= nbest or len(paths.cost) < wanted or wanted > 16 * nbest:
-                break
-            wanted *= 2
-        results = tuple(found.values())[:nbest]
-        return replace(results[0], nbest=results if nbest > 1 else (), lattice=lattice)
-
-    def _read_path(
-        self, id: str, labels: Ints, times: np.ndarray, cost: float, typed: tuple | None
-    ) -> Result:
-        path = self.machine.phrases.take(labels[labels > 0] - 1)
-        if typed:
-            (source, tokens), words = typed, None
-        else:
+        paths, results = lattice.best_paths(nbest + nbest // 2, *spellings), []
+        for number, cost in enumerate(paths.cost.tolist()):
+            span = slice(*paths.labels.first[number : number + 2])
+            labels, times = paths.labels.values[span], paths.times[span] * frame_shift
+            path = phrases.take(labels[labels > 0] - 1)
             tokens = [self.source_words[word] for word in path.source.values.tolist()]
-            source, words = self.source_side.join(tokens), tuple(timed_words(tokens, labels, times))
-        bounds, rows = path.source.first.tolist(), iter(path.targets.rows())
-        phrases, outputs = [], [list[str]() for _ in self.target_sides]
-        for start, end in pairwise(bounds):
-            pieces = {}
-            for side, known, output in zip(
-                self.target_sides, self.target_words, outputs, strict=True
-            ):
-                piece = [tokens[start] if word == COPY else known[word] for word in next(rows)]
-                pieces[side.language] = side.join(piece, whole=False)
+            result = self._result(id, path, range(path.n_phrases), tokens, range(n_targets), cost)
+            words = tuple(timed_words(tokens, labels, times))
+            results.append(replace(result, words=words, lattice=lattice))
+        return _with_rivals(results, nbest)
+
+    def _results(
+        self,
+        id: str,
+        source: Source,
+        engine: Engine,
+        targets: Sequence[int],
+        nbest: int,
+        mbr: bool,
+        adjust: Callable[[Beams], Beams],
+    ) -> list[Result]:
+        n = max(nbest, CANDIDATES) if mbr else nbest
+        found = engine.translate(source.lattice, n, adjust(engine.beams(n)))
+        ranking = np.arange(len(found.cost))
+        if mbr:
+            outputs = (found.derivations.written(engine.machine, t)[0] for t in range(len(targets)))
+            gains = np.sum([expected_bleu(words, found.cost) for words in outputs], axis=0)
+            ranking = np.argsort(-gains, kind="stable")
+        prefix = f"{self.target_sides[targets[0]].language} " * (len(self.standard) > 1)
+        names, results = [prefix + name for name in engine.weights], []
+        for number in ranking[:nbest].tolist():
+            start, end = found.derivations.phrases.first[number : number + 2]
+            path = engine.machine.phrases.take(found.derivations.phrases.row(number))
+            order = (found.derivations.order[start:end] - start).tolist()
+            tokens = [source.tokens[edge] for edge in found.edges.row(number).tolist()]
+            result = self._result(id, path, order, tokens, targets, float(found.cost[number]))
+            features = dict(zip(names, found.features[number].round(4).tolist(), strict=True))
+            text = result.source if source.text is None else source.text
+            results.append(replace(result, source=text, features=features, lattice=found.lattice))
+        return results
+
+    def _result(
+        self,
+        id: str,
+        path: Phrases,
+        order: Sequence[int],
+        tokens: list[str],
+        targets: Sequence[int],
+        cost: float,
+    ) -> Result:
+        """Spell out a path's phrases, which read `tokens`, in the `order` they are written."""
+        bounds, sources, rows = path.source.first.tolist(), path.source.rows(), path.targets.rows()
+        texts, phrases = {}, {}
+        for tape, target in enumerate(targets):
+            side, known, output = self.target_sides[target], self.target_words[target], []
+            pieces = []
+            for number in order:
+                start, end, read = bounds[number], bounds[number + 1], sources[number]
+                copy = tokens[start + (read.index(UNKNOWN) if UNKNOWN in read else 0)]
+                row = rows[number * len(targets) + tape]
+                piece = [copy if word == COPY else known[word] for word in row]
                 output += piece
-            phrases.append(Phrase(self.source_side.join(tokens[start:end]), pieces, start, end))
-        targets = {
-            side.language: side.join(output)
-            for side, output in zip(self.target_sides, outputs, strict=True)
-        }
-        return Result(id, source, targets, round(cost, 4), words, tuple(phrases))
+                spoken = self.source_side.join(tokens[start:end])
+                pieces.append(Phrase(spoken, side.join(piece, whole=False), start, end))
+            texts[side.language], phrases[side.language] = side.join(output), tuple(pieces)
+        return Result(id, self.source_side.join(tokens), texts, round(cost, 4), phrases=phrases)
 
     def is_sound(self) -> bool:
-        sizes = [len(words) for words in self.target_words]
-        return len(sizes) == len(self.target_sides) and self.machine.is_sound(
-            len(self.source_words), sizes
+        n_words, sizes = len(self.source_words), [len(words) for words in self.target_words]
+        return (
+            len(sizes) == len(self.target_sides)
+            and len(self.standard) in (0, len(sizes))
+            and self.machine.kind == CLASSIC
+            and self.classic.is_sound(n_words, sizes)
+            and all(
+                engine.machine.kind == STANDARD and engine.is_sound(n_words, [size])
+                for engine, size in zip(self.standard, sizes, strict=False)
+            )
         )
+
+
+def _both(one: Result, other: Result) -> Result:
+    return replace(
+        one,
+        targets=one.targets | other.targets,
+        cost=round((one.cost or 0) + (other.cost or 0), 4),
+        phrases=one.phrases | other.phrases,
+        features=one.features | other.features,
+    )
+
+
+def _with_rivals(results: Sequence[Result], nbest: int) -> Result:
+    distinct: dict[str, Result] = {}
+    for result in results:  # different words can still join into the same text
+        distinct.setdefault(str(result), result)
+    return replace(results[0], nbest=tuple(distinct.values())[:nbest]) if nbest > 1 else results[0]
 
 
 def timed_words(words: Sequence[str], marks: Ints, times: np.ndarray) -> Iterator[Word]:

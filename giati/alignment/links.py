@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Ints, Ragged, offsets, ranges
+from fst.arrays import Floats, Ints, Ragged, offsets, ranges
 
 
 class Links(NamedTuple):
@@ -19,12 +19,14 @@ class Links(NamedTuple):
     first: Ints
     source: Ints  # positions count from 0 within each sentence
     target: Ints
+    probability: Floats
 
     @staticmethod
     def of(rows: Iterable[Iterable[tuple[int, int]]]) -> "Links":
         """Gather each pair's (source, target) positions, sorted and without repeats."""
         flat = Ragged.of([end for link in sorted(set(row)) for end in link] for row in rows)
-        return Links(flat.first // 2, flat.values[0::2].copy(), flat.values[1::2].copy())
+        source, target = flat.values.reshape(-1, 2).T.copy()
+        return Links(flat.first // 2, source, target, np.ones(len(source), np.float32))
 
     @property
     def n_pairs(self) -> int:
@@ -39,4 +41,8 @@ class Links(NamedTuple):
         """Return the links of the pairs with these numbers, in this order."""
         lengths = np.diff(self.first)[numbers]
         chosen = ranges(self.first[numbers], lengths)
-        return Links(offsets(lengths), self.source[chosen], self.target[chosen])
+        return Links(offsets(lengths), *(column[chosen] for column in self[1:]))
+
+    def surer_than(self, probability: float) -> "Links":
+        kept = self.probability > probability
+        return Links(offsets(kept)[self.first], *(column[kept] for column in self[1:]))

@@ -31,8 +31,9 @@ def likely_links(
     first = np.zeros(len(source_lengths) + 1, np.int32)
     source, target = np.empty((2, room), np.int32)
     best = np.empty(target_lengths.max(initial=0), np.int32)
-    _collect(source_lengths, target_lengths, forward, backward, best, Links(first, source, target))
-    return Links(first, source[: first[-1]].copy(), target[: first[-1]].copy())
+    links = Links(first, source, target, np.empty(room, np.float32))
+    _collect(source_lengths, target_lengths, forward, backward, best, links)
+    return Links(first, *(column[: first[-1]].copy() for column in links[1:]))
 
 
 @kernel(allocates=False)
@@ -55,7 +56,9 @@ def _collect(
                     best[j], highest = i, probability
         for i in range(n_source):
             for j in range(n_target):
-                if i == best[j] or _mean(forward, backward, i, j, n_source, n_target) > THRESHOLD:
+                probability = _mean(forward, backward, i, j, n_source, n_target)
+                if i == best[j] or probability > THRESHOLD:
+                    links.probability[n_links] = probability
                     links.source[n_links], links.target[n_links] = i, j
                     n_links += 1
         links.first[pair + 1] = n_links

@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 
 import giati
 from giati.results import Result
-from giati.settings import DecodeSettings, ReadSettings, TrainSettings
+from giati.settings import DecodeSettings, LatticeSettings, ReadSettings, TrainSettings
 
 app = App(
     name="giati",
@@ -22,8 +22,10 @@ app = App(
 )
 
 Reading = Annotated[ReadSettings, Parameter(name="*")]
+Lattices = Annotated[LatticeSettings, Parameter(name="*")]
 Output = Annotated[str, Parameter(name=["--output", "-o"])]
-_READING, _TRAINING, _DECODING = ReadSettings(), TrainSettings(), DecodeSettings()
+_READING, _LATTICES = ReadSettings(), LatticeSettings()
+_TRAINING, _DECODING = TrainSettings(), DecodeSettings()
 
 
 @app.command(sort_key=0)
@@ -37,6 +39,8 @@ def train(
     dev: str | None = None,
     settings: Annotated[TrainSettings, Parameter(name="*")] = _TRAINING,
     reading: Reading = _READING,
+    dev_lattices: str | None = None,
+    lattices: Lattices = _LATTICES,
 ) -> None:
     """Train a model on text, or on speech with its text.
 
@@ -52,11 +56,18 @@ def train(
         The model folder to write.
     dev
         A corpus to tune on. By default, part of the training corpus is held out for a while.
+    dev_lattices
+        A recogniser's lattices for the --dev corpus, on which the recogniser's weight is tuned.
     """
     from giati.storage import check_destination
 
     check_destination(output)
     corpora = [giati.read_corpus(c, source, target, **asdict(reading)) for c in (corpus, dev) if c]
+    if dev_lattices:
+        if not dev:
+            raise giati.InputError("--dev-lattices needs the translations too; name them with --dev")
+        options = {"encoding": reading.encoding, **asdict(lattices)}
+        corpora[1] = giati.with_lattices(corpora[1], dev_lattices, **options)
     model = giati.train(*corpora, encoding=reading.encoding, **asdict(settings))
     model.save(output)
     print(f"Wrote {output}: {model!r}", file=sys.stderr)
@@ -70,6 +81,7 @@ def decode(
     json: bool = False,
     settings: Annotated[DecodeSettings, Parameter(name="*")] = _DECODING,
     reading: Reading = _READING,
+    lattices: Lattices = _LATTICES,
 ) -> int:
     """Translate text or speech, one line for each input.
 
@@ -78,14 +90,14 @@ def decode(
     model
         A model folder.
     inputs
-        Text files, audio files, folders, tables, or Kaldi folders or archives. By default,
-        standard input.
+        Text files, audio files, folders, tables, Kaldi folders or archives, or lattices. By
+        default, standard input.
     json
         Print an object with the transcript, the translations, the cost and the words' times.
     """
     # A bar would draw over results on the screen, and over what is being typed.
     progress = not (sys.stdout.isatty() or (not inputs and sys.stdin.isatty()))
-    options = asdict(settings) | asdict(reading)
+    options = asdict(settings) | asdict(reading) | asdict(lattices)
     results = giati.load(model).decode_all(inputs or "-", progress=progress, **options)
     return _print(results, json)
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ class Bitext:
     source_words: list[str]
     target_words: list[list[str]]
     target_sides: list[TargetSide]
+    monolingual: list[Ragged]  # for each target, sentences that translate nothing
 
     @property
     def lengths(self) -> NDArray:
@@ -43,10 +44,14 @@ class Bitext:
             copies.append(np.array([numbers.get(w, -1) for w in self.source_words], np.int32))
         return copies
 
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.source_words)}
+
     @property
     def checksum(self) -> str:
         digest = hashlib.sha256(json.dumps([self.source_words, self.target_words]).encode())
-        for array in chain(self.transcripts, *self.targets):
+        for array in chain(self.transcripts, *self.targets, *self.monolingual):
             digest.update(array.tobytes())
         return digest.hexdigest()
 
@@ -56,16 +61,18 @@ def number_corpus(
     side: SourceSide,
     languages: Sequence[str],
     more_words: Sequence[str] = (),
+    monolingual: Sequence[Sequence[str]] = (),
 ) -> Bitext:
     tokens = (side.tokens_and_noise(utterance.source) for utterance in utterances)
     source_words, transcripts = _numbered([list(map(side.word, row)) for row in tokens], more_words)
     source = transcripts.where(transcripts.values != UNKNOWN)
-    bitext = Bitext(transcripts, source, [], source_words, [], [])
-    for language in languages:
+    bitext = Bitext(transcripts, source, [], source_words, [], [], [])
+    for language, more in zip_longest(languages, monolingual, fillvalue=""):
         texts = [utterance.targets.get(language, "") for utterance in utterances]
-        target_side, sentences = split_targets(language, texts, side.tokenized)
+        target_side, sentences = split_targets(language, [*texts, *filter(str.strip, more)], side.tokenized)
         words, rows = _numbered(sentences)
-        bitext.targets.append(rows)
+        bitext.targets.append(rows.take(np.arange(len(texts))))
+        bitext.monolingual.append(rows.take(np.arange(len(texts), rows.n_rows)))
         bitext.target_words.append(words)
         bitext.target_sides.append(target_side)
     return bitext

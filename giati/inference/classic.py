@@ -9,6 +9,7 @@ import numpy as np
 from fst.arrays import Doubles, Floats, Ragged, singles, stack
 from fst.lattice import Paths, one_path
 from fst.ngram import Ngram
+from fst.search import Beams
 from fst.smoothing import estimate
 from giati.inference.segmentation import segment
 from giati.inference.word_links import NOTHING, Aligned, LexicalTable
@@ -16,7 +17,6 @@ from giati.machines.machine import Machine, classic_machine
 from giati.machines.phrases import COPY, UNKNOWN, Phrases, stack_phrases
 from giati.machines.search import search_words
 from giati.settings import TrainSettings
-from giati.translator import TEXT_BEAMS
 
 # The features of a symbol, with their weights before tuning. The n-gram's weight is 1.
 SOURCE_FEATURES = {"source words": 0.0, "symbols": 0.0, "unseen": 0.0, "among homonyms": 0.0}
@@ -102,10 +102,10 @@ def _passing_through(words: np.ndarray, n_targets: int) -> Phrases:
 
 
 def _best_symbols(machine: Machine, sentences: Ragged) -> Ragged:
-    lattices = (
-        search_words(machine, one_path(np.add(row, 1)), TEXT_BEAMS) for row in sentences.rows()
+    searches = (
+        search_words(machine, one_path(np.add(row, 1)), Beams(12, 8)) for row in sentences.rows()
     )
-    return Ragged.of(lattice.best_paths().labels.values - 1 for lattice in lattices if lattice)
+    return Ragged.of(lattice.best_paths().labels.values - 1 for lattice, _ in searches)
 
 
 def _features(phrases: Phrases, sentences: Ragged, tables: Sequence[LexicalTable]) -> Floats:

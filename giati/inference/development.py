@@ -31,21 +31,17 @@ def same_source(source: Ragged, rows: NDArray, others: NDArray) -> NDArray[np.bo
     return np.isin(hashes[rows], hashes[others])
 
 
-def judge_paths(bitext: Bitext, row: int, phrases: Phrases, paths: Ragged, heard: bool) -> Doubles:
-    """Return what tuning needs to know of paths for `row`: rows of phrases, in source order."""
-    used, truth = phrases.take(paths.values), bitext.source.row(row)
-    source = Ragged(used.source.first[paths.first], used.source.values)
-    words = source.values if heard else np.tile(truth, paths.n_rows)
+def judge_heard(bitext: Bitext, row: int, phrases: Phrases, paths: Ragged) -> Doubles:
+    """Return what tuning needs to know of the paths, as rows of phrases, heard for `row`."""
+    from rapidfuzz.distance import Levenshtein
+
+    used, truth = phrases.take(paths.values), bitext.source.row(row).tolist()
     columns = []
     for number, references in enumerate(bitext.targets):
         written = used.target(number)
-        copied = bitext.copies[number][words[used.source.first[owners(written.first)]]]
-        output = np.where(written.values == COPY, copied, written.values)
+        read = used.source.values[used.source.first[owners(written.first)]]
+        output = np.where(written.values == COPY, bitext.copies[number][read], written.values)
         outputs = Ragged(written.first[paths.first], output)
         columns.append(bleu_statistics(outputs, references.row(row)))
-    errors = [0] * paths.n_rows
-    if heard:
-        from rapidfuzz.distance import Levenshtein
-
-        errors = [Levenshtein.distance(said, truth.tolist()) for said in source.rows()]
-    return np.column_stack([*columns, errors])
+    transcripts = Ragged(used.source.first[paths.first], used.source.values).rows()
+    return np.column_stack([*columns, [Levenshtein.distance(said, truth) for said in transcripts]])

@@ -1,6 +1,6 @@
 """A corpus made ready to learn from: numbered, sorted into its uses, and word-aligned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from corpora.corpus import Corpus, Utterance
 from fst.arrays import Ragged
 from fst.errors import InputError
+from fst.lattice import Lattice
 from giati.conventions import SourceSide
 from giati.inference.bitext import LONGEST_SENTENCE, Bitext, number_corpus
 from giati.inference.development import FEWEST_TO_TUNE, hold_out, same_source
 from giati.report import Report
+from giati.source_lattices import from_lattice
 
 _MOST_TEXT, _MOST_SPEECH = 1000, 500  # sentences to hold out
 
@@ -27,7 +29,12 @@ class Lesson:
     untranslated: NDArray  # its transcripts that lack a translation
     spoken: NDArray  # rows of either corpus that have audio and a transcript
     development: NDArray  # the rows to tune on; none if there are too few
+    lattices: Mapping[int, Lattice]  # what a recogniser heard, for those of them that have it
     n_training: int
+
+    @property
+    def holds_out(self) -> bool:
+        return bool((self.development < self.n_training).any())
 
     def rows(self, for_tuning: bool) -> NDArray:
         """Return the rows to learn from, which while tuning lack the development sentences."""
@@ -45,11 +52,12 @@ def prepare(
     dev: Corpus | None,
     side: SourceSide,
     more_words: Sequence[str],
+    monolingual: Sequence[Sequence[str]],
     seed: int,
     report: Report,
 ) -> Lesson:
     utterances = [*corpus, *(dev or ())]
-    bitext = number_corpus(utterances, side, corpus.targets, more_words)
+    bitext = number_corpus(utterances, side, corpus.targets, more_words, monolingual)
     lengths, rows = bitext.lengths, np.arange(len(utterances))
     has_audio = np.array([utterance.audio is not None for utterance in utterances], bool)
     is_training, is_short = rows < len(corpus), (lengths <= LONGEST_SENTENCE).all(axis=0)
@@ -80,4 +88,9 @@ def prepare(
         development = development[:0]
     spoken = rows[is_spoken & (is_training | np.isin(rows, development)) & side.spoken]
     untranslated = rows[is_training & is_spoken & ~is_pair]
-    return Lesson(utterances, bitext, pairs, untranslated, spoken, development, len(corpus))
+    lattices = {
+        row: from_lattice(lattice, utterances[row].place, side, bitext.numbers).lattice
+        for row in development.tolist()
+        if (lattice := utterances[row].lattice)
+    }
+    return Lesson(utterances, bitext, pairs, untranslated, spoken, development, lattices, len(corpus))

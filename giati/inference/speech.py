@@ -18,7 +18,7 @@ from fst.lattice import Lattice
 from fst.workers import Workers
 from giati.hearing import features_of
 from giati.inference.classic import Classic
-from giati.inference.development import FEWEST_TO_TUNE, judge_paths
+from giati.inference.development import FEWEST_TO_TUNE, judge_heard
 from giati.inference.lesson import Lesson
 from giati.inference.tuning import Candidates, tune
 from giati.network import SPEECH_BEAMS, Listener, build_network
@@ -109,7 +109,7 @@ class Speech:
                 )
                 symbols, features = trial.path_features(paths, tried[2:])
                 features = np.insert(features, 1, paths.input_cost / tried[1], axis=1)
-                return Candidates(features, judge_paths(bitext, row, trial.phrases, symbols, True))
+                return Candidates(features, judge_heard(bitext, row, trial.phrases, symbols))
 
             return list(self._workers.map(lambda x: candidates(*x), lattices, "Tuning for speech"))
 

@@ -15,6 +15,8 @@ from giati.alignment.links import Links
 from giati.inference import extraction
 from giati.inference.events import NOBODY, events_of, minimal_symbols, sentence_spans, with_placements
 from giati.inference.extraction import extract_phrases
+from giati.inference.orders import choose_order
+from giati.inference.target_ngram import GivenNgram
 from giati.inference.word_links import Aligned, LexicalTable
 from giati.machines import standard
 from giati.machines.machine import STANDARD, Machine
@@ -36,6 +38,9 @@ class Orders(NamedTuple):
     class_placement: int
     target: int
     target_class: int
+
+
+_LOWEST_ORDERS, _LEAST_GAIN = Orders(2, 4, 5, 3, 4), 0.01
 
 
 class Classes(NamedTuple):
@@ -77,31 +82,23 @@ class Unweighted:
 
 def infer_standard(
     pairs: Aligned,
-    more_target: Ragged,
+    monolingual: Ragged,
+    given: GivenNgram | None,
     classes: Classes,
-    orders: Orders,
+    orders: Orders | None,
     settings: TrainSettings,
     workers: Workers,
-) -> Unweighted:
-    # One pair of unknown words makes sure that a phrase exists to pass them through.
-    pairs = Aligned(
-        stack([pairs.source, Ragged.of([[UNKNOWN]])]),
-        stack([pairs.target, Ragged.of([[COPY]])]),
-        Links(
-            np.append(pairs.links.first, pairs.links.first[-1] + 1),
-            *(np.pad(ends, (0, 1)) for ends in pairs.links[1:]),
-        ),
-    )
-    strength, *word_costs = LexicalTable(pairs).token_costs(pairs)
+) -> tuple[Unweighted, Orders]:
+    """Without `orders`, they are chosen. A `given` target n-gram replaces the estimated one."""
+    target, pairs = stack([pairs.target, monolingual]), _with_unknown_pair(pairs)
+    strength, source_costs, target_costs = LexicalTable(pairs).token_costs(pairs)
     symbols = minimal_symbols(pairs, strength)
-    table = extract_phrases(pairs, symbols, word_costs)
-    sentences = events_of(symbols, sentence_spans(pairs)[:-1])
-    n_symbols, target = len(symbols.source_word), stack([pairs.target.take(np.arange(pairs.target.n_rows - 1)), more_target])
+    table = extract_phrases(pairs, symbols, (source_costs, target_costs))
+    sentences, n_symbols = events_of(symbols, sentence_spans(pairs)[:-1]), len(symbols.source_word)
 
     source_class = np.append(classes.source, classes.source.max() + 1)[symbols.source_word]
-    target_class = np.append(classes.target, classes.target.max() + 1)[symbols.target_word]
-    detail = target_class if K("TC", 0) else symbols.target_word == NOBODY
-    symbol_class = np.unique(source_class * 1024 + detail, return_inverse=True)[1].astype(np.int32)
+    kinds = 2 * source_class + (symbols.target_word == NOBODY)
+    symbol_class = np.unique(kinds, return_inverse=True)[1].astype(np.int32)
     corpora = [
         (sentences._replace(values=sentences.values >> CODE_BITS), n_symbols),
         (with_placements(sentences, N_TOKENS + np.arange(n_symbols)), N_TOKENS + n_symbols),
@@ -110,15 +107,29 @@ def infer_standard(
         (target._replace(values=classes.target[target.values]), classes.target.max() + 1),
     ]
 
-    def estimated(number: int) -> Ngram:
-        return estimate(*corpora[number], orders[number], settings.smoothing, settings.prune)
+    def estimated(number: int) -> tuple[Ngram, int]:
+        order = orders[number] if orders else None if number else settings.order
+        choices = range(_LOWEST_ORDERS[number], _LOWEST_ORDERS[number] + 4)
+        order = order or choose_order(*corpora[number], choices, settings.smoothing, K("G", _LEAST_GAIN))
+        return estimate(*corpora[number], order, settings.smoothing, settings.prune), order
 
-    joint, *ngrams = workers.map(estimated, range(len(corpora)), "Estimating n-grams")
+    done = list(workers.map(estimated, range(len(corpora)), "Estimating n-grams"))
+    joint, placed, class_placed, words, word_classes = (ngram for ngram, _ in done)
+    words, numbers = given or (words, np.arange(words.n_words, dtype=np.int32))
     zeros = np.zeros(table.phrases.n_phrases, np.float32)
-    parts = Placer(*ngrams[:2], symbol_class), Writer(*ngrams[2:], classes.target)
-    own = Standard(events_of(symbols, table.spans), table.orientation, zeros, *parts)
+    placer = Placer(placed, class_placed, symbol_class)
+    writer = Writer(words, word_classes, numbers, classes.target)
+    own = Standard(events_of(symbols, table.spans), table.orientation, zeros, placer, writer)
     weights = np.array(list(DEFAULT_WEIGHTS.values()), np.float32)
-    trie, start = Trie.of(table.phrases.source), start_state(joint, own, 1)
-    return Unweighted(
-        Machine(STANDARD, table.phrases, trie, table.features, weights, zeros, zeros, joint, start, own)
-    )
+    phrases = table.phrases, Trie.of(table.phrases.source), table.features
+    base = Machine(STANDARD, *phrases, weights, zeros, zeros, joint, start_state(joint, own, 1), own)
+    return Unweighted(base), Orders(*(order for _, order in done))
+
+
+def _with_unknown_pair(pairs: Aligned) -> Aligned:
+    """Make sure that there will be a phrase which passes an unknown word through."""
+    first, *columns = pairs.links
+    more = zip(columns, Links.of([[(0, 0)]])[1:], strict=True)
+    links = Links(np.append(first, first[-1] + 1), *(np.append(*pair) for pair in more))
+    source, target = Ragged.of([[UNKNOWN]]), Ragged.of([[COPY]])
+    return Aligned(stack([pairs.source, source]), stack([pairs.target, target]), links)

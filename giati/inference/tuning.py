@@ -10,7 +10,7 @@ from giati.inference.matches import WIDTH, log_bleu
 
 import os
 K = lambda name, default: float(os.environ.get(name, default))  # noqa
-_PULL, _SOFTNESS = 0.3, 0.03  # strengths of the two priors, as if they were sentences
+_PULL, _SOFTNESS = 1.5, 0.03  # strengths of the two priors, as if they were sentences
 
 
 class Candidates(NamedTuple):
@@ -34,11 +34,9 @@ def tune(
     prior = weights
     for _ in range(rounds):
         proposed = propose(weights)
-        if K("FORGET", 0): pools = []
         pools = [_merged(*pair) for pair in zip(pools or proposed, proposed, strict=True)]
         fitted = _fit(pools, weights, prior, n_models)
-        fitted *= prior[:n_models].sum() / fitted[:n_models].sum()
-        weights = fitted + K("DAMP", 0) * (weights - fitted)
+        weights = fitted * (prior[:n_models].sum() / fitted[:n_models].sum())
     return weights
 
 
@@ -70,7 +68,7 @@ def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles, n_models: 
     direction = prior * spread / np.linalg.norm(prior * spread)
     pull, softness = K("PULL",_PULL) / len(pools), K("SOFT",_SOFTNESS) / len(pools)
 
-    here, near = start * spread / np.linalg.norm(start * spread), K("NEAR", 0) / len(pools)
+    here, near = start * spread / np.linalg.norm(start * spread), K("NEAR", 1) / len(pools)
 
     def objective(weights: Doubles) -> tuple[float, Doubles]:
         costs = features @ weights

@@ -54,9 +54,10 @@ class Machine(NamedTuple):
         n_phrases, n_symbols = self.phrases.n_phrases, self.joint.n_words
         is_whole = (
             self.phrases.is_sound(n_source_words, n_target_words)
-            and self.trie.is_sound(n_phrases)
+            and self.trie.is_sound(n_phrases, n_source_words)
             and self.joint.is_sound()
             and self.cost.shape == self.estimate.shape == (n_phrases,)
+            and self.weights.ndim == self.trie.word.ndim == 1
             and np.isfinite(self.weights).all()
         )
         n_contextual = 1 if self.kind == CLASSIC else N_FEATURES
@@ -84,7 +85,7 @@ def classic_machine(phrases: Phrases, joint: Ngram, features: Floats, weights: D
 def _none() -> Standard:
     ints, floats = np.empty(0, np.int32), np.empty(0, np.float32)
     ngram = Ngram(ints, ints, floats, ints, ints, floats, floats, ints)
-    parts = Placer(ngram, ngram, ints), Writer(ngram, ngram, ints)
+    parts = Placer(ngram, ngram, ints), Writer(ngram, ngram, ints, ints)
     return Standard(Ragged(ints, ints), floats.reshape(0, 6), floats, *parts)
 
 

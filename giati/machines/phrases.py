@@ -119,13 +119,13 @@ class Trie(NamedTuple):
         known[words] = words
         return known
 
-    def is_sound(self, n_phrases: int) -> bool:
+    def is_sound(self, n_phrases: int, n_words: int) -> bool:
         n_nodes = len(self.word)
         return (
             are_offsets(self.first - 1, n_nodes, n_nodes - 1)
             and self.phrases.n_rows == n_nodes
             and self.phrases.is_sound(n_phrases)
-            and within(self.first[1:2], 2, n_nodes + 1)
+            and within(self.word, 0, n_words)
         )
 
 

@@ -18,6 +18,12 @@ class Derivations(NamedTuple):
     order: Ints  # places in `phrases.values`, each path's in the order that they are written
     features: Doubles
 
+    def take(self, paths: np.ndarray) -> "Derivations":
+        phrases = self.phrases.take(paths)
+        moved = np.repeat(phrases.first[:-1] - self.phrases.first[paths], phrases.lengths)
+        order = Ragged(self.phrases.first, self.order).take(paths).values + moved
+        return Derivations(phrases, order, self.features[paths])
+
     def written(self, machine: Machine, target: int) -> tuple[Ragged, Ints]:
         """Return each path's target words, and the place in `phrases.values` that gave each."""
         rows = self.phrases.values[self.order] * machine.phrases.n_targets + target

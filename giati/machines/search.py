@@ -1,7 +1,7 @@
 """The word-synchronous search: a lattice of source words in, a lattice of phrases out.
 
 Each node of the input gathers the hypotheses that reach it. A hypothesis is a state of the
-machine; two with equal states merge. A phrase's `time` is the input edge of its last word.
+machine; two with equal states merge. In the result, a phrase's `time` is the match that read it.
 """
 
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Floats, Ints
+from fst.arrays import Floats, Ints, Ragged, offsets
+from fst.errors import InputError
 from fst.kernels import float32, int64, kernel
 from fst.lattice import Lattice
 from fst.search import Beams
@@ -20,7 +21,9 @@ from giati.machines.standard import Steps, new_steps
 
 HYPOTHESIS = np.dtype([("cost", "f4"), ("input_cost", "f4"), ("record", "i4"), ("slot", "i4")])
 # The words from input node `start` to here spell out `trie_node`.
-MATCH = np.dtype([("start", "i4"), ("trie_node", "i4"), ("edge", "i4"), ("input_cost", "f4")])
+MATCH = np.dtype(
+    [*((name, "i4") for name in ("start", "trie_node", "shorter", "edge")), ("input_cost", "f4")]
+)
 _INFINITY = float32(np.inf)
 _NO_ROOM = -2
 
@@ -41,8 +44,11 @@ class Workspace(NamedTuple):
     trace: Trace
 
 
-def search_words(machine: Machine, words: Lattice, beams: Beams) -> Lattice | None:
-    """Translate `words`, whose label `w + 1` is source word `w`. None if it has no path."""
+def search_words(machine: Machine, words: Lattice, beams: Beams) -> tuple[Lattice, NDArray[np.void]]:
+    """Translate `words`, whose label `w + 1` is a word `w` that the machine knows.
+
+    Return the lattice, and the matches to which its times point.
+    """
     n_nodes, width, n_stacks = len(words.first) - 1, len(machine.start), machine.most_segments
     room = n_stacks * min(beams.max_active, 32) + 2
     beam, lattice_beam = float32(beams.beam), float32(beams.lattice_beam)
@@ -64,9 +70,25 @@ def search_words(machine: Machine, words: Lattice, beams: Beams) -> Lattice | No
             new_trace(8 * n_kept),
         )
         last = _search(machine, words, space, beam, lattice_beam)
+        if last >= 0:
+            return read_lattice(space.trace, last, float(lattice_beam)), space.matches
         if last != _NO_ROOM:
-            return read_lattice(space.trace, last, float(lattice_beam)) if last >= 0 else None
+            raise InputError("every translation has an infinite cost; check the input's weights")
         room *= 4
+
+
+def edges_read(matches: NDArray[np.void], times: Ints, lengths: Ints) -> Ragged:
+    """Return the input edges under each phrase, given its time and its number of words."""
+    edges = Ragged(offsets(lengths), np.empty(lengths.sum(), np.int32))
+    _walk_back(matches, times, edges)
+    return edges
+
+
+@kernel(allocates=False)
+def _walk_back(matches: NDArray[np.void], times: Ints, edges: Ragged) -> None:
+    for phrase, time in enumerate(times):
+        for at in range(edges.first[phrase + 1] - 1, edges.first[phrase] - 1, -1):
+            edges.values[at], time = matches[time].edge, matches[time].shorter
 
 
 @kernel(allocates=False)
@@ -115,7 +137,7 @@ def _match(machine: Machine, words: Lattice, space: Workspace, node: int) -> boo
                     return False
                 match = space.matches[count]
                 match.start, match.trie_node, match.edge = shorter.start, trie_node, at
-                match.input_cost = shorter.input_cost + edge.cost
+                match.shorter, match.input_cost = before, shorter.input_cost + edge.cost
                 count += 1
     if count >= len(space.matches):
         return False
@@ -139,7 +161,8 @@ def _expand(
     rank, goes_on = 0, True
     while goes_on:
         goes_on = False
-        for match in space.matches[space.first_match[node] : space.first_match[node + 1]]:
+        for time in range(space.first_match[node], space.first_match[node + 1]):
+            match = space.matches[time]
             choice = choices.first[match.trie_node] + rank
             if choice >= choices.first[match.trie_node + 1]:
                 continue
@@ -160,7 +183,7 @@ def _expand(
                     input_cost = before.input_cost + match.input_cost
                     label = 1 + phrase + placement * len(machine.cost)
                     way = before.record, cost, input_cost
-                    way = write(space.trace, n_records, way, label, match.edge), cost, input_cost
+                    way = write(space.trace, n_records, way, label, time), cost, input_cost
                     n_rivals, n_records = _add(
                         space, n_rivals, n_records + 1, following, way, beam, lattice_beam
                     )

@@ -55,6 +55,7 @@ class Writer(NamedTuple):
 
     words: Ngram
     classes: Ngram
+    word_number: Ints  # of each target word in `words`, which may have come from a file
     word_class: Ints
 
 
@@ -82,7 +83,8 @@ class Standard(NamedTuple):
             and self.orientation.shape == (n_phrases, 6)
             and placer.symbols.n_words == N_TOKENS + n_symbols == N_TOKENS + len(placer[2])
             and within(placer.symbol_class, 0, placer.classes.n_words - N_TOKENS)
-            and writer.words.n_words >= n_words == len(writer.word_class)
+            and writer.word_number.shape == writer.word_class.shape == (n_words,)
+            and within(writer.word_number, 0, writer.words.n_words)
             and within(writer.word_class, 0, writer.classes.n_words)
         )
 
@@ -264,8 +266,8 @@ def _write(
 @kernel(inline=True, allocates=False)
 def _append(writer: Writer, memo: Memo, weights: Floats, segment: Ints, word: int, features: Floats) -> None:
     """A new segment is all zeros, so its n-grams start at their ROOT."""
-    cost, segment[TARGET] = _recall(memo, _TARGET, writer.words, segment[TARGET], word)
-    kind = writer.word_class[uint32(word)]
+    number, kind = writer.word_number[uint32(word)], writer.word_class[uint32(word)]
+    cost, segment[TARGET] = _recall(memo, _TARGET, writer.words, segment[TARGET], number)
     class_cost, segment[TARGET_CLASS] = _recall(memo, _TARGET_CLASS, writer.classes, segment[TARGET_CLASS], kind)
     if segment[LENGTH] < WAITING_WORDS:
         segment[WORDS + segment[LENGTH]] = word

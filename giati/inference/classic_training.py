@@ -1,0 +1,96 @@
+"""Shape and tune a classic transducer on development text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fst.arrays import Doubles, Ragged
+from fst.ngram import Ngram
+from fst.workers import Workers
+from giati.inference.classic import Classic, Shape, default_weights, from_ngram, infer
+from giati.inference.examiner import INPUT_WEIGHTS, Examiner
+from giati.inference.lesson import Lesson
+from giati.inference.orders import choose_order
+from giati.inference.segmentation import segment
+from giati.inference.word_links import Aligned
+from giati.machines.engine import Engine
+from giati.settings import TrainSettings
+
+_BEAM, _MAX_ACTIVE = 12.0, 16
+
+
+class TrainedClassic(NamedTuple):
+    trial: Classic  # has not seen the development sentences
+    final: Classic
+    engine: Engine
+    tuned_trial: Engine
+    shape: dict[str, Any]
+
+
+def classic_engine(classic: Classic, lesson: Lesson, weights: Doubles | None = None) -> Engine:
+    defaults = default_weights([side.language for side in lesson.bitext.target_sides])
+    machine = classic.machine(np.array(list(defaults.values())) if weights is None else weights)
+    n_words = len(lesson.bitext.source_words)
+    return Engine(machine, ["joint n-gram", *defaults], n_words, _BEAM, _MAX_ACTIVE, INPUT_WEIGHTS)
+
+
+def given_recogniser(ngram: Ngram, words: Sequence[str], lesson: Lesson) -> TrainedClassic:
+    classic = from_ngram(ngram, [lesson.bitext.numbers[word] for word in words])
+    engine = classic_engine(classic, lesson)
+    return TrainedClassic(classic, classic, engine, engine, {})
+
+
+@dataclass(frozen=True)
+class ClassicTrainer:
+    lesson: Lesson
+    aligned: Sequence[Aligned]  # for each target, the lesson's pairs
+    settings: TrainSettings
+    workers: Workers
+
+    def train(self) -> TrainedClassic:
+        lesson, given = self.lesson, self.settings.segmentation
+        examiner = Examiner(lesson, range(len(self.aligned)), self.workers)
+        shapes = (
+            Shape(name, lean, order)
+            for name in ([given] if given else ["phrase", "word"])
+            for order in [self.settings.order or self._order(name)]
+            for lean in (False, True)
+        )
+        if not (self.aligned and len(lesson.development)):
+            shape = next(shapes)
+            trial, final = self._infer(shape, True), self._infer(shape, False)
+            engine = classic_engine(final, lesson)
+            return TrainedClassic(trial, final, engine, engine, shape._asdict())
+
+        shape, trial = min(
+            ((shape, self._infer(shape, True)) for shape in shapes),
+            key=lambda tried: examiner.loss(classic_engine(tried[1], lesson), "Segmenting"),
+        )
+        start = classic_engine(trial, lesson).machine.weights.astype(np.float64)
+        weights = examiner.tune(lambda tried: classic_engine(trial, lesson, tried[1:]), start, 2, 1)
+        tuned = classic_engine(trial, lesson, weights[1:])
+        if self.settings.preset == "classic":
+            tuned = examiner.tune_for_lattices(tuned)
+        final = self._infer(shape, False) if lesson.holds_out else trial
+        engine = replace(tuned, machine=final.machine(weights[1:]))
+        return TrainedClassic(trial, final, engine, tuned, shape._asdict())
+
+    def _infer(self, shape: Shape, for_tuning: bool) -> Classic:
+        lesson, rows = self.lesson, self.lesson.rows(for_tuning)
+        pairs = np.flatnonzero(np.isin(lesson.pairs, rows))
+        return infer(
+            lesson.source(lesson.pairs[pairs]),
+            [aligned.take(pairs) for aligned in self.aligned],
+            lesson.source(np.intersect1d(lesson.untranslated, rows)),
+            shape,
+            self.settings,
+        )
+
+    def _order(self, segmentation: str) -> int:
+        source = self.lesson.source(self.lesson.pairs)
+        seen, first = segment(source, self.aligned, segmentation == "phrase")
+        phrases, symbols = seen.distinct()
+        sentences, smoothing = Ragged(first, symbols), self.settings.smoothing
+        return choose_order(sentences, phrases.n_phrases, range(2, 8), smoothing, 0.003)

@@ -1,0 +1,139 @@
+"""Tune a standard machine on development text, and choose how widely it searches."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fst.arrays import Doubles
+from fst.workers import Workers
+from giati.inference.copying import hide_copies
+from giati.inference.examiner import INPUT_WEIGHTS, Examiner
+from giati.inference.lesson import Lesson
+from giati.inference.standard import DEFAULT_WEIGHTS, Classes, Orders, Unweighted, infer_standard
+from giati.inference.target_ngram import GivenNgram
+from giati.inference.tuning import tune
+from giati.inference.word_classes import word_classes
+from giati.inference.word_links import Aligned
+from giati.machines.engine import Engine, Rescoring
+from giati.machines.standard import N_NGRAMS
+from giati.neural.rescorer import train_rescorer
+from giati.settings import TrainSettings
+
+K = lambda name, default: float(os.environ.get(name, default))  # noqa
+
+_SURE = 0.5  # doubtful links rule out more good phrases than they give
+_SOURCE_CLASSES, _TARGET_CLASSES = 50, 100
+_BEAM, _USUAL_SEGMENTS, _USUAL_ACTIVE, _ROUNDS = 8.0, 3, 8, 4
+_WIDTHS = 16, 8, 4, 2
+_NEXT_TO_NOTHING = 0.01  # in cost per word, which is about a quarter of a point of BLEU
+_SAMPLE = 300  # sentences on which to compare searches
+_NEURAL_WEIGHT = 0.3
+
+
+class TrainedStandard(NamedTuple):
+    engine: Engine
+    tuned_trial: Engine  # has not seen the development sentences
+    orders: Orders
+
+
+@dataclass(frozen=True)
+class StandardTrainer:
+    lesson: Lesson
+    target: int
+    aligned: Aligned  # the lesson's pairs
+    given: GivenNgram | None
+    settings: TrainSettings
+    workers: Workers
+
+    def train(self) -> TrainedStandard:
+        lesson, weights = self.lesson, np.array(list(DEFAULT_WEIGHTS.values()))
+        examiner = Examiner(lesson, [self.target], self.workers)
+        trial, orders = self._infer(for_tuning=True, orders=None)
+        segments = self.settings.segments or _USUAL_SEGMENTS
+        engine = self._engine(trial, weights, segments, _USUAL_ACTIVE)
+        if len(lesson.development):
+            weights = examiner.tune(
+                lambda tried: self._engine(trial, tried, segments, _USUAL_ACTIVE),
+                weights,
+                int(K("R", _ROUNDS)),
+                N_NGRAMS,
+            )
+            engine = examiner.tune_for_lattices(self._narrowest(trial, weights, segments))
+        if self.settings.preset == "neural":
+            engine = self._with_rescoring(engine, examiner)
+        if not lesson.holds_out:
+            return TrainedStandard(engine, engine, orders)
+        final, _ = self._infer(for_tuning=False, orders=orders)
+        machine = final.machine(weights, engine.machine.most_segments)
+        return TrainedStandard(replace(engine, machine=machine), engine, orders)
+
+    def _pairs(self, for_tuning: bool) -> Aligned:
+        lesson, bitext = self.lesson, self.lesson.bitext
+        pairs = self.aligned.take(np.flatnonzero(np.isin(lesson.pairs, lesson.rows(for_tuning))))
+        pairs = pairs._replace(links=pairs.links.surer_than(K("TH", _SURE)))
+        return hide_copies(pairs, bitext.copies[self.target], bitext.source_words)
+
+    @cached_property
+    def _classes(self) -> Classes:
+        bitext, pairs = self.lesson.bitext, self._pairs(for_tuning=False)
+        sides = (
+            (pairs.source, len(bitext.source_words), _SOURCE_CLASSES),
+            (pairs.target, len(bitext.target_words[self.target]), _TARGET_CLASSES),
+        )
+        return Classes(*self.workers.map(lambda side: word_classes(*side), sides, "Grouping words"))
+
+    def _infer(self, for_tuning: bool, orders: Orders | None) -> tuple[Unweighted, Orders]:
+        texts = self.lesson.bitext.monolingual[self.target], self.given
+        pairs = self._pairs(for_tuning)
+        return infer_standard(pairs, *texts, self._classes, orders, self.settings, self.workers)
+
+    def _engine(self, built: Unweighted, weights: Doubles, segments: int, active: int) -> Engine:
+        machine, n_words = built.machine(weights, segments), len(self.lesson.bitext.source_words)
+        return Engine(machine, list(DEFAULT_WEIGHTS), n_words, _BEAM, active, INPUT_WEIGHTS)
+
+    def _narrowest(self, trial: Unweighted, weights: Doubles, segments: int) -> Engine:
+        """Give up width, and then segments, while the best paths cost next to nothing more.
+
+        Costs show search errors with far less noise than BLEU does.
+        """
+        rows = self.lesson.development[:: 1 + len(self.lesson.development) // _SAMPLE]
+        examiner = Examiner(replace(self.lesson, development=rows), [self.target], self.workers)
+
+        def cost(engine: Engine) -> float:
+            found = examiner.candidates(engine, 1, "Choosing the beam")
+            total = sum(one.features[0, : len(weights)] @ weights for one in found)
+            return float(total / self.lesson.source(rows).first[-1])
+
+        best = self._engine(trial, weights, segments, _WIDTHS[0])
+        limit = cost(best) + _NEXT_TO_NOTHING
+        for active in _WIDTHS[1:]:
+            if cost(narrower := replace(best, max_active=active)) > limit:
+                break
+            best = narrower
+        for fewer in range(0 if self.settings.segments else segments - 1, 0, -1):
+            if cost(simpler := self._engine(trial, weights, fewer, best.max_active)) > limit:
+                break
+            best = simpler
+        return best
+
+    def _with_rescoring(self, engine: Engine, examiner: Examiner) -> Engine:
+        bitext, (source, target, _) = self.lesson.bitext, self._pairs(for_tuning=True)
+        network = train_rescorer(
+            source,
+            target,
+            bitext.source_words,
+            bitext.target_words[self.target],
+            seed=self.settings.seed,
+            workers=self.workers,
+        )
+        own = list(engine.weights.values())
+        start = np.array([*own, *[_NEURAL_WEIGHT] * len(network.feature_names)])
+        engine = replace(engine, rescoring=Rescoring(network, start))
+        if not len(self.lesson.development):
+            return engine
+        lists = examiner.candidates(engine, 50, "Tuning the rescorer")
+        weights = tune(lambda _: lists, start, 2, N_NGRAMS)
+        return replace(engine, rescoring=Rescoring(network, weights))

@@ -1,0 +1,138 @@
+"""A machine ready for use: its beams, and the steps from source words to ranked translations."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fst.arrays import Doubles, Ints, Ragged, owners
+from fst.lattice import Lattice
+from fst.search import Beams
+from giati.machines.machine import CLASSIC, Machine
+from giati.machines.phrases import COPY, UNKNOWN
+from giati.machines.replay import Derivations, replay
+from giati.machines.search import edges_read, search_words
+from giati.neural.rescorer import Rescorer
+
+INPUT_FEATURES = ["input lattice", "source words"]
+_RESCORED = 50  # translations
+_RESCORED_ACTIVE = 16  # a narrower search does not have so many
+
+
+class Translations(NamedTuple):
+    """Distinct translations of one input, best first."""
+
+    lattice: Lattice
+    derivations: Derivations
+    edges: Ragged  # the edges of the input that each reads
+    features: Doubles  # the machine's, then INPUT_FEATURES, then any rescorer's
+    cost: Doubles
+
+    def take(self, paths: np.ndarray) -> "Translations":
+        parts = self.derivations.take(paths), self.edges.take(paths)
+        return Translations(self.lattice, *parts, self.features[paths], self.cost[paths])
+
+
+@dataclass(frozen=True)
+class Rescoring:
+    network: Rescorer
+    weights: Doubles  # of all features
+
+
+@dataclass(frozen=True)
+class Engine:
+    machine: Machine
+    feature_names: list[str]  # of the machine's weights
+    n_source_words: int
+    beam: float
+    max_active: int
+    input_weights: Doubles  # of INPUT_FEATURES, which only a lattice makes differ between paths
+    rescoring: Rescoring | None = None
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The weight of each of a translation's features."""
+        names = [*self.feature_names, *INPUT_FEATURES]
+        if self.rescoring:
+            names += self.rescoring.network.feature_names
+            return dict(zip(names, self.rescoring.weights.tolist(), strict=True))
+        weights = [*self.machine.weights.tolist(), *self.input_weights.tolist()]
+        return dict(zip(names, weights, strict=True))
+
+    @cached_property
+    def known(self) -> Ints:
+        return self.machine.trie.known(self.n_source_words)
+
+    def beams(self, n: int) -> Beams:
+        """Return the usual beams for finding `n` translations."""
+        if n == 1 and not self.rescoring:
+            return Beams(self.beam, self.max_active)
+        return Beams(self.beam, max(self.max_active, _RESCORED_ACTIVE, n // 4), self.beam)
+
+    def translate(self, words: Lattice, n: int, beams: Beams) -> Translations:
+        """Translate a lattice whose label `w + 1` is source word `w`, in up to `n` ways."""
+        found = self._search(words, max(n, _RESCORED) if self.rescoring else n, beams)
+        if not self.rescoring:
+            return found
+        features = np.hstack([found.features, self._neural_costs(words, found)])
+        found = found._replace(features=features, cost=features @ self.rescoring.weights)
+        return found.take(np.argsort(found.cost, kind="stable")[:n])
+
+    def written(self, found: Translations, target: int) -> tuple[Ragged, np.ndarray]:
+        """Return each translation's words, and the input edge that each COPY among them copies."""
+        words, places = found.derivations.written(self.machine, target)
+        sources = self.machine.phrases.source.take(found.derivations.phrases.values)
+        copied = sources.first[:-1].copy()  # a phrase copies its unknown word, or else its first
+        unknown = np.flatnonzero(sources.values == UNKNOWN)
+        copied[owners(sources.first)[unknown]] = unknown
+        return words, found.edges.values[copied[places[words.values == COPY]]]
+
+    def _search(self, words: Lattice, n: int, beams: Beams) -> Translations:
+        machine, (scale, word_cost) = self.machine, self.input_weights
+        edges = words.edges.copy()
+        edges["label"] = self.known[edges["label"] - 1] + 1
+        edges["cost"] = scale * edges["cost"] + word_cost
+        lattice, matches = search_words(machine, Lattice(words.first, edges), beams)
+        wanted = n if n == 1 or machine.kind == CLASSIC else 2 * n
+        while True:  # different placements can give the same order
+            paths = lattice.best_paths(wanted, machine.phrases.targets, machine.phrases.n_targets)
+            derivations = replay(machine, paths.labels)
+            lengths = machine.phrases.source.row_lengths(derivations.phrases.values)
+            read = edges_read(matches, paths.times, lengths)
+            read = Ragged(read.first[derivations.phrases.first], read.values)
+            inputs = read.sums(words.edges["cost"][read.values]), read.lengths
+            features = np.column_stack([derivations.features, *inputs])
+            found = Translations(lattice, derivations, read, features, paths.cost)
+            if n == 1 or machine.kind == CLASSIC:
+                return found
+            firsts = np.unique(derivations.written(machine, 0)[0].hashes(), return_index=True)[1]
+            if len(firsts) >= n or len(paths.cost) < wanted or wanted >= 8 * n:
+                return found.take(np.sort(firsts)[:n])
+            wanted *= 4
+
+    def _neural_costs(self, words: Lattice, found: Translations) -> Doubles:
+        assert self.rescoring is not None
+        network, (written, _) = self.rescoring.network, found.derivations.written(self.machine, 0)
+        read = self.known[words.edges["label"][found.edges.values] - 1]
+        sources = Ragged(found.edges.first, read)
+        costs, keys = np.zeros((sources.n_rows, len(network.feature_names))), sources.hashes()
+        for key in np.unique(keys):
+            paths = np.flatnonzero(keys == key)
+            costs[paths] = network.costs(sources.row(paths[0]), written.take(paths))
+        return costs
+
+    def is_sound(self, n_source_words: int, n_target_words: list[int]) -> bool:
+        rescoring, n_features = self.rescoring, len(self.machine.weights) + len(INPUT_FEATURES)
+        return (
+            self.machine.is_sound(n_source_words, n_target_words)
+            and len(self.feature_names) == len(self.machine.weights)
+            and self.n_source_words == n_source_words
+            and self.beam > 0 < self.max_active
+            and self.input_weights.shape == (len(INPUT_FEATURES),)
+            and (
+                rescoring is None
+                or rescoring.network.is_sound(n_source_words, n_target_words[0])
+                and rescoring.weights.shape == (n_features + len(rescoring.network.feature_names),)
+            )
+        )
