@@ -33,7 +33,6 @@ from corpora.audio import read_samples
 from corpora.corpus import Corpus, Recording, Utterance
 from fst.errors import InputError
 from fst.files import read_lines, write_lines
-from fst.lattice import one_path
 from giati.hearing import hear, speaker_totals
 from giati.model import Model
 from giati.network import SPEECH_BEAMS
@@ -191,10 +190,7 @@ class DecodingRace:
         )
 
     def _spelt(self, labels: Sequence[int]) -> Result:
-        translator = self.model.translator
-        source = translator.machine.phrases.source.take(np.array(labels, np.int32) - 1)
-        words = [translator.source_words[word] for word in source.values.tolist()]
-        return translator.result("", one_path(labels), 1, typed=(" ".join(words), words))
+        return self.model.translator.spelt("", np.array(labels, np.int32) - 1, 0.0)
 
     def _scores(self, results: Sequence[Result]) -> Figures:
         def score(metric: str, found: list[str], wanted: list[str]) -> float:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -268,12 +269,10 @@ def main() -> None:
     os.environ.update(LC_ALL="C", PYTHONUTF8="1")  # Moses's tables must be sorted by byte
 
     races = [Race.prepare(name, options.data, work) for name in options.tasks or TASKS]
-    for race in races:
-        if options.only != "giati":
-            race.run_moses(root)
-        if options.only != "moses":
-            for preset in presets:
-                race.run_giati(preset)
+    for race in races if options.only != "giati" else []:
+        race.run_moses(root)
+    for preset, race in product(presets, races if options.only != "moses" else []):
+        race.run_giati(preset)
     for preset in presets:
         print(*table(races, preset), sep="\n")
     if options.only:

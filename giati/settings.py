@@ -163,10 +163,12 @@ def from_keywords(kind: type[Kind], keywords: dict[str, Any]) -> Kind:
         if name not in types:
             nearest = get_close_matches(name, types, cutoff=0)[0]
             raise InputError(f"there is no setting {name!r}; did you mean {nearest!r}?")
+        if value is None and "None" not in str(types[name]):
+            raise InputError(f"--{name.replace('_', '-')} cannot be None; leave it out instead")
         if hasattr(value, "item"):  # a NumPy number
             values[name] = value.item()
         elif get_origin(types[name]) is tuple:
-            values[name] = tuple(value) if isinstance(value, list | tuple) else (value,) * bool(value)
+            values[name] = tuple(value) if isinstance(value, list | tuple) else (value,)
     return kind(**values)
 
 

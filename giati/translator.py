@@ -64,12 +64,19 @@ class Translator:
         for number, cost in enumerate(paths.cost.tolist()):
             span = slice(*paths.labels.first[number : number + 2])
             labels, times = paths.labels.values[span], paths.times[span] * frame_shift
-            path = phrases.take(labels[labels > 0] - 1)
-            tokens = [self.source_words[word] for word in path.source.values.tolist()]
-            result = self._result(id, path, range(path.n_phrases), tokens, range(n_targets), cost)
-            words = tuple(timed_words(tokens, labels, times))
-            results.append(replace(result, words=words, lattice=lattice))
+            symbols = labels[labels > 0] - 1
+            words = tuple(timed_words(self._spoken(symbols), labels, times))
+            results.append(replace(self.spelt(id, symbols, cost), words=words, lattice=lattice))
         return _with_rivals(results, nbest)
+
+    def spelt(self, id: str, symbols: Ints, cost: float) -> Result:
+        """Return the transcript and translations that symbols of the classic machine stand for."""
+        path, tokens = self.machine.phrases.take(symbols), self._spoken(symbols)
+        return self._result(id, path, range(len(symbols)), tokens, range(len(self.target_sides)), cost)
+
+    def _spoken(self, symbols: Ints) -> list[str]:
+        words = self.machine.phrases.source.take(symbols).values
+        return [self.source_words[word] for word in words.tolist()]
 
     def _results(
         self,

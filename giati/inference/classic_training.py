@@ -1,6 +1,6 @@
 """Shape and tune a classic transducer on development text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from giati.machines.engine import Engine
 from giati.settings import TrainSettings
 
 _BEAM, _MAX_ACTIVE = 12.0, 16
+_CLEARLY_BETTER = 0.99  # of the loss
 
 
 class TrainedClassic(NamedTuple):
@@ -64,10 +65,7 @@ class ClassicTrainer:
             engine = classic_engine(final, lesson)
             return TrainedClassic(trial, final, engine, engine, shape._asdict())
 
-        shape, trial = min(
-            ((shape, self._infer(shape, True)) for shape in shapes),
-            key=lambda tried: examiner.loss(classic_engine(tried[1], lesson), "Segmenting"),
-        )
+        shape, trial = self._best_shape(shapes, examiner)
         start = classic_engine(trial, lesson).machine.weights.astype(np.float64)
         weights = examiner.tune(lambda tried: classic_engine(trial, lesson, tried[1:]), start, 2, 1)
         tuned = classic_engine(trial, lesson, weights[1:])
@@ -76,6 +74,22 @@ class ClassicTrainer:
         final = self._infer(shape, False) if lesson.holds_out else trial
         engine = replace(tuned, machine=final.machine(weights[1:]))
         return TrainedClassic(trial, final, engine, tuned, shape._asdict())
+
+    def _best_shape(self, shapes: Iterator[Shape], examiner: Examiner) -> tuple[Shape, Classic]:
+        """Keep the first shape unless another is clearly better, and then try a higher order."""
+
+        def tried(shape: Shape) -> tuple[float, Shape, Classic]:
+            trial = self._infer(shape, for_tuning=True)
+            return examiner.loss(classic_engine(trial, self.lesson), "Segmenting"), shape, trial
+
+        best = tried(next(shapes))
+        for shape in shapes:
+            if (other := tried(shape))[0] < _CLEARLY_BETTER * best[0]:
+                best = other
+        if not self.settings.order:  # perplexity undervalues the rare, long dependencies
+            other = tried(best[1]._replace(order=best[1].order + 1))
+            best = other if other[0] < best[0] else best
+        return best[1:]
 
     def _infer(self, shape: Shape, for_tuning: bool) -> Classic:
         lesson, rows = self.lesson, self.lesson.rows(for_tuning)

@@ -15,7 +15,7 @@ from giati.machines.phrases import COPY, UNKNOWN, Phrases
 K = lambda name, default: float(os.environ.get(name, default))  # noqa
 
 LONGEST_PHRASE = 7
-_LONGEST_SEEN_ONCE = 3  # the n-grams remember a longer one as well, in far less room
+_LONGEST_SEEN_ONCE = 4  # the n-grams remember a longer one as well, in far less room
 _MOST_TRANSLATIONS = 30
 _DISCOUNT = 0.7
 

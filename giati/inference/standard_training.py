@@ -24,7 +24,7 @@ from giati.settings import TrainSettings
 
 K = lambda name, default: float(os.environ.get(name, default))  # noqa
 
-_SURE = 0.5  # doubtful links rule out more good phrases than they give
+_SURE = 0.45  # doubtful links rule out more good phrases than they give
 _SOURCE_CLASSES, _TARGET_CLASSES = 50, 100
 _BEAM, _USUAL_SEGMENTS, _USUAL_ACTIVE, _ROUNDS = 8.0, 3, 8, 4
 _WIDTHS = 16, 8, 4, 2

@@ -44,7 +44,7 @@ def loss(totals: Doubles) -> tuple[float, Doubles]:
     """Weigh relative gains alike: in the targets' mean BLEU, and in the transcript's errors."""
     targets = [log_bleu(row) for row in totals[:-1].reshape(-1, WIDTH)]
     errors = totals[-1] + 10
-    value = np.log(errors) - sum(bleu for bleu, _ in targets) / max(1, len(targets))
+    value = np.log(errors / 10) - sum(bleu for bleu, _ in targets) / max(1, len(targets))
     return value, np.concatenate([*(-slope / len(targets) for _, slope in targets), [1 / errors]])
 
 

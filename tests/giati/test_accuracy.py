@@ -22,9 +22,7 @@ def scores(model, test):
     }
 
 
-@pytest.mark.parametrize(
-    "uses_dev", [False, pytest.param(True, marks=pytest.mark.xfail(strict=True, reason="WER 6.83"))]
-)
+@pytest.mark.parametrize("uses_dev", [False, True])
 def test_eutrans(data, uses_dev):
     recipe = giati.recipes.eutrans(data / "eutrans")
     dev = recipe.dev if uses_dev else None

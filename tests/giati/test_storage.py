@@ -84,10 +84,7 @@ def test_a_newer_or_edited_manifest_is_refused(folder, change, message):
     [
         too_large,
         lambda array: [array[:-1]] if len(array) else [],
-        pytest.param(
-            lambda array: [np.stack([array, array], axis=-1)],
-            marks=pytest.mark.xfail(strict=True, reason="Ragged and Machine take any dimensions"),
-        ),
+        lambda array: [np.stack([array, array], axis=-1)],
         lambda array: [array.astype(array.dtype.newbyteorder())] if array.itemsize > 1 else [],
         lambda array: [array * np.nan] if array.dtype.kind == "f" else [],
     ],

@@ -87,13 +87,11 @@ def test_impossible_settings_are_refused(text_model, refusal, settings, message)
     assert message in refusal(text_model, PAIRS, **settings)
 
 
-@pytest.mark.xfail(strict=True, reason="settings take None where it is not the default")
 @pytest.mark.parametrize("name", ["seed", "prune", "noise", "alignments"])
 def test_none_is_refused_where_it_means_nothing(text_model, refusal, name):
     assert f"--{name}" in refusal(text_model, PAIRS, **{name: None})
 
 
-@pytest.mark.xfail(strict=True, reason="text is composed, but noise marks are not")
 def test_a_decomposed_noise_mark_matches(text_model):
     assert str(text_model(PAIRS, noise="[e\u0301h]").translate("la [éh] casa")) == "the house"
 
