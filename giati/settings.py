@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from pathlib import Path
+from types import NoneType
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from fst.errors import InputError
@@ -163,7 +164,7 @@ def from_keywords(kind: type[Kind], keywords: dict[str, Any]) -> Kind:
         if name not in types:
             nearest = get_close_matches(name, types, cutoff=0)[0]
             raise InputError(f"there is no setting {name!r}; did you mean {nearest!r}?")
-        if value is None and "None" not in str(types[name]):
+        if value is None and NoneType not in get_args(types[name]):
             raise InputError(f"--{name.replace('_', '-')} cannot be None; leave it out instead")
         if hasattr(value, "item"):  # a NumPy number
             values[name] = value.item()

@@ -19,14 +19,14 @@ from giati.conventions import SourceSide
 from giati.inference.classic import default_weights
 from giati.inference.classic_training import ClassicTrainer, TrainedClassic, given_recogniser
 from giati.inference.examiner import Examiner
-from giati.inference.standard_training import StandardTrainer, TrainedStandard
-from giati.inference.target_ngram import read_target_ngram
-from giati.neural.rescorer import require_torch
 from giati.inference.lesson import Lesson, prepare
 from giati.inference.speech import Speech
+from giati.inference.standard_training import StandardTrainer, TrainedStandard
+from giati.inference.target_ngram import read_target_ngram
 from giati.inference.vocabulary import spoken_vocabulary
 from giati.inference.word_links import Aligned, link_words, read_links
 from giati.model import Model
+from giati.neural.rescorer import require_torch
 from giati.progress import working
 from giati.report import Report
 from giati.settings import TrainSettings, from_keywords
@@ -67,7 +67,9 @@ def _train(
     bitext, chosen = lesson.bitext, settings.without_files()
     target_ngrams = {
         target: read_target_ngram(path, words, encoding)
-        for target, (path, words) in enumerate(zip(settings.arpa, bitext.target_words, strict=False))
+        for target, (path, words) in enumerate(
+            zip(settings.arpa, bitext.target_words, strict=False)
+        )
     }
 
     aligned = _links(lesson, settings, encoding, workers)
@@ -94,7 +96,10 @@ def _train(
     if is_spoken:
         noisy = not bitext.transcripts.values.all()
         lexicon = spoken_vocabulary(bitext.source_words, entries, letters, noisy, report)
-        speech, defaults = Speech(lesson, lexicon, letters, report, workers), default_weights(corpus.targets)
+        speech, defaults = (
+            Speech(lesson, lexicon, letters, report, workers),
+            default_weights(corpus.targets),
+        )
         weights = np.array(list(defaults.values()))
         listener, weights = speech.listener(classic.trial, classic.final, weights)
         chosen["speech_weights"] = dict(zip(defaults, weights.tolist(), strict=True))
@@ -108,7 +113,9 @@ def _is_classic_better(
     if not len(lesson.development):
         return False
     losses = [
-        Examiner(lesson, [target], workers).loss(replace(one.tuned_trial, rescoring=None), "Checking")
+        Examiner(lesson, [target], workers).loss(
+            replace(one.tuned_trial, rescoring=None), "Checking"
+        )
         for target, one in enumerate(standard)
     ]
     examiner = Examiner(lesson, range(len(standard)), workers)

@@ -72,7 +72,9 @@ class Translator:
     def spelt(self, id: str, symbols: Ints, cost: float) -> Result:
         """Return the transcript and translations that symbols of the classic machine stand for."""
         path, tokens = self.machine.phrases.take(symbols), self._spoken(symbols)
-        return self._result(id, path, range(len(symbols)), tokens, range(len(self.target_sides)), cost)
+        return self._result(
+            id, path, range(len(symbols)), tokens, range(len(self.target_sides)), cost
+        )
 
     def _spoken(self, symbols: Ints) -> list[str]:
         words = self.machine.phrases.source.take(symbols).values

@@ -41,8 +41,11 @@ class Links(NamedTuple):
         """Return the links of the pairs with these numbers, in this order."""
         lengths = np.diff(self.first)[numbers]
         chosen = ranges(self.first[numbers], lengths)
-        return Links(offsets(lengths), *(column[chosen] for column in self[1:]))
+        return self.only(offsets(lengths), chosen)
 
     def surer_than(self, probability: float) -> "Links":
         kept = self.probability > probability
-        return Links(offsets(kept)[self.first], *(column[kept] for column in self[1:]))
+        return self.only(offsets(kept)[self.first], kept)
+
+    def only(self, first: Ints, chosen: NDArray) -> "Links":
+        return Links(first, self.source[chosen], self.target[chosen], self.probability[chosen])

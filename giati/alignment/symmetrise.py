@@ -33,7 +33,7 @@ def likely_links(
     best = np.empty(target_lengths.max(initial=0), np.int32)
     links = Links(first, source, target, np.empty(room, np.float32))
     _collect(source_lengths, target_lengths, forward, backward, best, links)
-    return Links(first, *(column[: first[-1]].copy() for column in links[1:]))
+    return links.only(first, np.arange(first[-1]))
 
 
 @kernel(allocates=False)

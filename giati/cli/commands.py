@@ -65,7 +65,9 @@ def train(
     corpora = [giati.read_corpus(c, source, target, **asdict(reading)) for c in (corpus, dev) if c]
     if dev_lattices:
         if not dev:
-            raise giati.InputError("--dev-lattices needs the translations too; name them with --dev")
+            raise giati.InputError(
+                "--dev-lattices needs the translations too; name them with --dev"
+            )
         options = {"encoding": reading.encoding, **asdict(lattices)}
         corpora[1] = giati.with_lattices(corpora[1], dev_lattices, **options)
     model = giati.train(*corpora, encoding=reading.encoding, **asdict(settings))

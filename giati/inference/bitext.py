@@ -69,7 +69,9 @@ def number_corpus(
     bitext = Bitext(transcripts, source, [], source_words, [], [], [])
     for language, more in zip_longest(languages, monolingual, fillvalue=""):
         texts = [utterance.targets.get(language, "") for utterance in utterances]
-        target_side, sentences = split_targets(language, [*texts, *filter(str.strip, more)], side.tokenized)
+        target_side, sentences = split_targets(
+            language, [*texts, *filter(str.strip, more)], side.tokenized
+        )
         words, rows = _numbered(sentences)
         bitext.targets.append(rows.take(np.arange(len(texts))))
         bitext.monolingual.append(rows.take(np.arange(len(texts), rows.n_rows)))

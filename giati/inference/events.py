@@ -85,7 +85,7 @@ def events_of(symbols: Symbols, spans: NDArray[np.void]) -> Ragged:
     return Ragged(events.first, events.values[: events.first[-1]].copy())
 
 
-def with_placements(sentences: Ragged, words: Ints) -> Ragged:
+def with_placements(sentences: Ragged, words: NDArray) -> Ragged:
     """Return `words[symbol]` for each event, followed by its placement's token if it has one."""
     tokens = np.full((len(sentences.values), 2), NOBODY, np.int32)
     tokens[:, 0] = words[sentences.values >> CODE_BITS]
@@ -100,7 +100,9 @@ def _find_tokens(sentences: Ragged, tokens: Ints) -> None:
         for at in range(sentences.first[sentence], sentences.first[sentence + 1]):
             event = sentences.values[at]
             if decode_event(event)[0] <= NOT_YET_KNOWN:
-                tokens[at, 1], n_segments = placement_token(event, JOINS_LEFT, 1, 0, 0, n_segments)
+                tokens[at, 1], n_segments = placement_token(
+                    event, (JOINS_LEFT, 1, 0, 0), n_segments
+                )
 
 
 @kernel(allocates=False)

@@ -72,9 +72,13 @@ class Examiner:
 
         def propose(tried: Doubles) -> list[Candidates]:
             trial = replace(engine, input_weights=tried[1:])
-            proposed = self.candidates(trial, _CANDIDATES, "Tuning for lattices", self.lesson.lattices)
+            proposed = self.candidates(
+                trial, _CANDIDATES, "Tuning for lattices", self.lesson.lattices
+            )
             return [
-                Candidates(np.insert(features[:, len(own) :], 0, features[:, : len(own)] @ own, 1), rest)
+                Candidates(
+                    np.insert(features[:, len(own) :], 0, features[:, : len(own)] @ own, 1), rest
+                )
                 for features, rest in proposed
             ]
 

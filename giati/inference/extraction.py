@@ -1,6 +1,5 @@
 """The phrase pairs that agree with the word links (Koehn et al. 2003), counted and scored."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,11 @@ from giati.inference.events import NOBODY, SPAN, Symbols, linked_neighbours
 from giati.inference.word_links import Aligned
 from giati.machines.phrases import COPY, UNKNOWN, Phrases
 
-K = lambda name, default: float(os.environ.get(name, default))  # noqa
-
 LONGEST_PHRASE = 7
 _LONGEST_SEEN_ONCE = 4  # the n-grams remember a longer one as well, in far less room
 _MOST_TRANSLATIONS = 30
-_DISCOUNT = 0.7
+_DISCOUNT, _ORIENTATION_PRIOR = 0.7, 1.5
+_LOOSE = 0.1  # what a loose occurrence counts for
 
 # The features of a phrase, with their weights before tuning.
 FEATURES = {
@@ -52,16 +50,19 @@ class PhraseTable(NamedTuple):
     orientation: Floats
 
 
-def extract_phrases(pairs: Aligned, symbols: Symbols, word_costs: tuple[Doubles, Doubles]) -> PhraseTable:
+def extract_phrases(
+    pairs: Aligned, symbols: Symbols, word_costs: tuple[Doubles, Doubles]
+) -> PhraseTable:
     """`word_costs` holds the cost of each source word given its links, and of each target word."""
     found = _occurrences(pairs, symbols)
     source_sums, target_sums = (np.append(0, np.cumsum(costs)) for costs in word_costs)
     forward = _span_sums(target_sums, found["target_start"], found["n_target"])
     backward = _span_sums(source_sums, found["start"], found["n_source"])
     pair, n_pairs = _numbered(mixed(found["source_key"]) + found["target_key"])
-    count = np.bincount(pair, np.where(found["loose"], K("LOOSE", 0.1), 1))
+    worth = np.where(found["loose"], _LOOSE, 1)
+    count = np.bincount(pair, worth)
     source_count, target_count = (
-        np.bincount(side, np.where(found["loose"], K("LOOSE", 0.1), 1))[side]
+        np.bincount(side, worth).astype(np.float32)[side]
         for side, _ in map(_numbered, (found["source_key"], found["target_key"]))
     )
 
@@ -70,7 +71,7 @@ def extract_phrases(pairs: Aligned, symbols: Symbols, word_costs: tuple[Doubles,
     np.minimum.at(least, pair, lexical)
     best = np.flatnonzero(lexical == least[pair])
     best = best[np.unique(pair[best], return_index=True)[1]]
-    best = best[(count > 1) | (found["n_source"][best] <= K("ONCE", _LONGEST_SEEN_ONCE))]
+    best = best[(count > 1) | (found["n_source"][best] <= _LONGEST_SEEN_ONCE)]
     example, count = found[best], count[pair[best]]
 
     unlinked = (np.append(0, np.cumsum(flags)) for flags in _unlinked(pairs, symbols))
@@ -130,7 +131,7 @@ def _likeliest(sources: NDArray, costs: NDArray) -> NDArray:
     """Return the cheapest few of each source's translations, grouped so that they lie together."""
     order = np.lexsort((costs, sources))
     sources = sources[order]
-    return order[np.arange(len(order)) - np.searchsorted(sources, sources) < K("MOST", _MOST_TRANSLATIONS)]
+    return order[np.arange(len(order)) - np.searchsorted(sources, sources) < _MOST_TRANSLATIONS]
 
 
 def _orientation(found: NDArray, pair: Ints, kept: Ints) -> Floats:
@@ -138,23 +139,29 @@ def _orientation(found: NDArray, pair: Ints, kept: Ints) -> Floats:
     costs = []
     for side in ("left", "right"):
         counts = np.column_stack(
-            [np.bincount(pair[found[side] == kind], minlength=kept.max() + 1)[kept] for kind in range(3)]
+            [
+                np.bincount(pair[found[side] == kind], minlength=kept.max() + 1)[kept]
+                for kind in range(3)
+            ]
         )
         usual = (counts.sum(axis=0) + 1) / (counts.sum() + 3)
-        prior = K("OP", 1.5)
-        costs.append(-np.log((counts + prior * usual) / (counts.sum(axis=1, keepdims=True) + prior)))
+        counts = counts + _ORIENTATION_PRIOR * usual
+        costs.append(-np.log(counts / counts.sum(axis=1, keepdims=True)))
     return np.hstack(costs).astype(np.float32)
 
 
 def _occurrences(pairs: Aligned, symbols: Symbols) -> NDArray[np.void]:
     source_ends, target_ends = pairs.ends()
     reaches = []  # the lowest and highest place that each word is linked to
-    for words, own, other in (pairs[0], source_ends, target_ends), (pairs[1], target_ends, source_ends):
+    for words, own, other in (
+        (pairs[0], source_ends, target_ends),
+        (pairs[1], target_ends, source_ends),
+    ):
         reach = np.tile(np.array([[2**31 - 1], [NOBODY]], np.int32), len(words.values))
         np.minimum.at(reach[0], own, other.astype(np.int32))
         np.maximum.at(reach[1], own, other.astype(np.int32))
         reaches.append(reach)
-    arguments = pairs.source, pairs.target, *reaches, symbols.owner
+    arguments = pairs.source, pairs.target, reaches[0], reaches[1], symbols.owner
     found = np.empty(_extract(*arguments, np.empty(0, _OCCURRENCE)), _OCCURRENCE)
     _extract(*arguments, found)
     return found
@@ -176,8 +183,13 @@ def _extract(
         last_written = low - 1  # the last word of the event before the phrase
         for start in range(source.first[sentence], source.first[sentence + 1]):
             first, last = high, low - 1
-            for end in range(start + 1, min(start + LONGEST_PHRASE, source.first[sentence + 1]) + 1):
-                first, last = min(first, source_reach[0, end - 1]), max(last, source_reach[1, end - 1])
+            for end in range(
+                start + 1, min(start + LONGEST_PHRASE, source.first[sentence + 1]) + 1
+            ):
+                first, last = (
+                    min(first, source_reach[0, end - 1]),
+                    max(last, source_reach[1, end - 1]),
+                )
                 loose = last - first >= LONGEST_PHRASE
                 for at in range(first, min(last + 1, first + LONGEST_PHRASE)):
                     loose |= target_reach[0, at] < start or target_reach[1, at] >= end

@@ -93,4 +93,6 @@ def prepare(
         for row in development.tolist()
         if (lattice := utterances[row].lattice)
     }
-    return Lesson(utterances, bitext, pairs, untranslated, spoken, development, lattices, len(corpus))
+    return Lesson(
+        utterances, bitext, pairs, untranslated, spoken, development, lattices, len(corpus)
+    )

@@ -13,7 +13,9 @@ def choose_order(
     sentences: Ragged, n_words: int, orders: range, smoothing: Smoothing, least_gain: float
 ) -> int:
     """Return the lowest of `orders` whose perplexity the next lowers by less than `least_gain`."""
-    sentences = sentences.take(np.arange(0, sentences.n_rows, 1 + sentences.first[-1] // _MOST_WORDS))
+    sentences = sentences.take(
+        np.arange(0, sentences.n_rows, 1 + sentences.first[-1] // _MOST_WORDS)
+    )
     is_held_out = sentences.hashes() % 10 == 0  # so that repeated sentences stay together
     if min(is_held_out.sum(), (~is_held_out).sum()) < _FEWEST_HELD_OUT:
         return orders[1]

@@ -1,6 +1,5 @@
 """Infer a standard machine: phrases, the events inside them, and five n-grams."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +12,13 @@ from fst.smoothing import estimate
 from fst.workers import Workers
 from giati.alignment.links import Links
 from giati.inference import extraction
-from giati.inference.events import NOBODY, events_of, minimal_symbols, sentence_spans, with_placements
+from giati.inference.events import (
+    NOBODY,
+    events_of,
+    minimal_symbols,
+    sentence_spans,
+    with_placements,
+)
 from giati.inference.extraction import extract_phrases
 from giati.inference.orders import choose_order
 from giati.inference.target_ngram import GivenNgram
@@ -23,13 +28,25 @@ from giati.machines.machine import STANDARD, Machine
 from giati.machines.phrases import COPY, UNKNOWN, Trie
 from giati.machines.placements import CODE_BITS, N_TOKENS
 from giati.machines.replay import replay
-from giati.machines.standard import HEADER, N_FEATURES, N_SEGMENTS, GUESS, Placer, Standard, Writer, start_state
+from giati.machines.standard import (
+    GUESS,
+    HEADER,
+    N_FEATURES,
+    N_NGRAMS,
+    N_SEGMENTS,
+    TARGET_NGRAMS,
+    Placer,
+    Standard,
+    Writer,
+    start_state,
+)
 from giati.settings import TrainSettings
 
-K = lambda name, default: float(os.environ.get(name, default))  # noqa
-
+_TRUST = 0.57  # in a good context, a phrase costs the n-grams about this share of its usual cost
 _CONTEXTUAL_WEIGHTS = 0.17, 0.11, 0.12, 0.42, 0.18, 0.1, 0.1, 0.25, 0.35, 0.1, 0.15, -0.4, 0.0, 0.0
-DEFAULT_WEIGHTS = dict(zip(standard.FEATURES, _CONTEXTUAL_WEIGHTS, strict=True)) | extraction.FEATURES
+DEFAULT_WEIGHTS = (
+    dict(zip(standard.FEATURES, _CONTEXTUAL_WEIGHTS, strict=True)) | extraction.FEATURES
+)
 
 
 class Orders(NamedTuple):
@@ -57,9 +74,9 @@ class Unweighted:
     def machine(self, weights: Doubles, most_segments: int) -> Machine:
         base, own = self.base, weights.astype(np.float32)
         cost = base.features @ own[N_FEATURES:]
-        trust = np.float32(K("AL", 0.55))
-        estimate = cost + trust * (self._out_of_context @ own[:N_FEATURES])
-        target = np.float32(K("AT", 0.6)) * (self._out_of_context[:, 3:5] @ own[3:5])
+        hoped = _TRUST * own[:N_NGRAMS]
+        estimate = cost + self._out_of_context @ hoped
+        target = self._out_of_context[:, TARGET_NGRAMS] @ hoped[TARGET_NGRAMS]
         return base._replace(
             trie=base.trie.ordered(estimate),
             weights=own,
@@ -71,13 +88,12 @@ class Unweighted:
 
     @cached_property
     def _out_of_context(self) -> Floats:
-        """Each phrase's contextual features when it carries on from a history that is unknown."""
+        """Each phrase's n-gram costs when it carries on from a history that is unknown."""
         nowhere = self.base.start.copy()
         nowhere[:N_SEGMENTS] = nowhere[HEADER : HEADER + GUESS] = 0
         each = singles(1 + np.arange(self.base.phrases.n_phrases))
         features = replay(self.base._replace(start=nowhere), each, whole=False).features
-        features[:, 5:] = 0
-        return features[:, :N_FEATURES].astype(np.float32)
+        return features[:, :N_NGRAMS].astype(np.float32)
 
 
 def infer_standard(
@@ -110,7 +126,7 @@ def infer_standard(
     def estimated(number: int) -> tuple[Ngram, int]:
         order = orders[number] if orders else None if number else settings.order
         choices = range(_LOWEST_ORDERS[number], _LOWEST_ORDERS[number] + 4)
-        order = order or choose_order(*corpora[number], choices, settings.smoothing, K("G", _LEAST_GAIN))
+        order = order or choose_order(*corpora[number], choices, settings.smoothing, _LEAST_GAIN)
         return estimate(*corpora[number], order, settings.smoothing, settings.prune), order
 
     done = list(workers.map(estimated, range(len(corpora)), "Estimating n-grams"))
@@ -122,7 +138,9 @@ def infer_standard(
     own = Standard(events_of(symbols, table.spans), table.orientation, zeros, placer, writer)
     weights = np.array(list(DEFAULT_WEIGHTS.values()), np.float32)
     phrases = table.phrases, Trie.of(table.phrases.source), table.features
-    base = Machine(STANDARD, *phrases, weights, zeros, zeros, joint, start_state(joint, own, 1), own)
+    base = Machine(
+        STANDARD, *phrases, weights, zeros, zeros, joint, start_state(joint, own, 1), own
+    )
     return Unweighted(base), Orders(*(order for _, order in done))
 
 

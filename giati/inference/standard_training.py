@@ -1,6 +1,5 @@
 """Tune a standard machine on development text, and choose how widely it searches."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -21,8 +20,6 @@ from giati.machines.engine import Engine, Rescoring
 from giati.machines.standard import N_NGRAMS
 from giati.neural.rescorer import train_rescorer
 from giati.settings import TrainSettings
-
-K = lambda name, default: float(os.environ.get(name, default))  # noqa
 
 _SURE = 0.45  # doubtful links rule out more good phrases than they give
 _SOURCE_CLASSES, _TARGET_CLASSES = 50, 100
@@ -58,7 +55,7 @@ class StandardTrainer:
             weights = examiner.tune(
                 lambda tried: self._engine(trial, tried, segments, _USUAL_ACTIVE),
                 weights,
-                int(K("R", _ROUNDS)),
+                _ROUNDS,
                 N_NGRAMS,
             )
             engine = examiner.tune_for_lattices(self._narrowest(trial, weights, segments))
@@ -73,7 +70,7 @@ class StandardTrainer:
     def _pairs(self, for_tuning: bool) -> Aligned:
         lesson, bitext = self.lesson, self.lesson.bitext
         pairs = self.aligned.take(np.flatnonzero(np.isin(lesson.pairs, lesson.rows(for_tuning))))
-        pairs = pairs._replace(links=pairs.links.surer_than(K("TH", _SURE)))
+        pairs = pairs._replace(links=pairs.links.surer_than(_SURE))
         return hide_copies(pairs, bitext.copies[self.target], bitext.source_words)
 
     @cached_property

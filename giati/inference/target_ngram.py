@@ -23,7 +23,9 @@ class GivenNgram(NamedTuple):
 def read_target_ngram(path: Path, words: Sequence[str], encoding: str) -> GivenNgram:
     """Match words as they are or else in lower case. Any other is `<unk>`, or the rarest word."""
     ngram, names = read_arpa(path, encoding)
-    numbers = {name.lower(): n for n, name in enumerate(names)} | {w: n for n, w in enumerate(names)}
+    numbers = {name.lower(): n for n, name in enumerate(names)} | {
+        w: n for n, w in enumerate(names)
+    }
     found = [numbers.get(bare(word), numbers.get(bare(word).lower(), -1)) for word in words]
     if max(found) < 0:
         raise InputError(f"{path}: none of its words is in the translations; check its language")

@@ -8,9 +8,9 @@ import numpy as np
 from fst.arrays import Doubles, offsets, owners
 from giati.inference.matches import WIDTH, log_bleu
 
-import os
-K = lambda name, default: float(os.environ.get(name, default))  # noqa
-_PULL, _SOFTNESS = 1.5, 0.03  # strengths of the two priors, as if they were sentences
+# A small set should not turn the weights far from the defaults, or from the last round's, nor make
+# the distribution very sharp. These priors count as if they were sentences.
+_PULL, _STEADINESS, _SOFTNESS = 1.5, 1.0, 0.03
 
 
 class Candidates(NamedTuple):
@@ -24,7 +24,10 @@ class Candidates(NamedTuple):
 
 
 def tune(
-    propose: Callable[[Doubles], Sequence[Candidates]], weights: Doubles, rounds: int, n_models: int = 1
+    propose: Callable[[Doubles], Sequence[Candidates]],
+    weights: Doubles,
+    rounds: int,
+    n_models: int = 1,
 ) -> Doubles:
     """Alternate between proposing candidates and fitting weights to all that were proposed.
 
@@ -65,10 +68,10 @@ def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles, n_models: 
     statistics = np.vstack([pool.statistics for pool in pools])
     spread = np.hypot(features.std(axis=0), 1)
     features /= spread
-    direction = prior * spread / np.linalg.norm(prior * spread)
-    pull, softness = K("PULL",_PULL) / len(pools), K("SOFT",_SOFTNESS) / len(pools)
-
-    here, near = start * spread / np.linalg.norm(start * spread), K("NEAR", 1) / len(pools)
+    anchors = [
+        (strength / len(pools), weights * spread / np.linalg.norm(weights * spread))
+        for strength, weights in ((_PULL, prior), (_STEADINESS, start))
+    ]
 
     def objective(weights: Doubles) -> tuple[float, Doubles]:
         costs = features @ weights
@@ -77,13 +80,14 @@ def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles, n_models: 
         value, slope = loss(shares @ statistics)
         harm = shares * (statistics @ slope)
         gradient = (shares * np.add.reduceat(harm, starts)[sentence] - harm) @ features
-        # A small set should not move the weights far, nor make the distribution very sharp.
-        astray = weights - (weights @ direction) * direction
-        value += pull * astray @ astray / 2 + softness * weights @ weights / 2
-        moved = weights - (weights @ here) * here
-        value += near * moved @ moved / 2
-        return value, gradient + pull * astray + softness * weights + near * moved
+        penalties = [(strength, weights - (weights @ way) * way) for strength, way in anchors]
+        for strength, excess in (*penalties, (_SOFTNESS / len(pools), weights)):
+            value += float(strength * excess @ excess / 2)
+            gradient += strength * excess
+        return value, gradient
 
-    least = [(0.05 * value if at < n_models else None, None) for at, value in enumerate(prior * spread)]
+    least = [
+        (0.05 * value if at < n_models else None, None) for at, value in enumerate(prior * spread)
+    ]
     options = {"maxiter": 60, "ftol": 1e-6, "gtol": 1e-7}
     return minimize(objective, start * spread, jac=True, bounds=least, options=options).x / spread

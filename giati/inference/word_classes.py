@@ -15,7 +15,7 @@ def word_classes(sentences: Ragged, n_words: int, n_classes: int) -> Ints:
     by_count = np.argsort(-counts[:-1], kind="stable")
     classes = np.full(n_words + 1, n_classes, np.int32)  # the sentences' edges have their own
     classes[by_count] = np.arange(n_words) % n_classes
-    neighbours = [_neighbours(words[:-1], words[1:]), _neighbours(words[1:], words[:-1])]
+    neighbours = _neighbours(words[:-1], words[1:]), _neighbours(words[1:], words[:-1])
     size = n_classes + 1
     pairs = np.bincount(classes[words[:-1]] * size + classes[words[1:]], minlength=size * size)
     pairs = pairs.reshape(size, size)
@@ -23,7 +23,7 @@ def word_classes(sentences: Ragged, n_words: int, n_classes: int) -> Ints:
     n_log_n = np.arange(2 * len(words) + 1.0)
     n_log_n[1:] *= np.log(n_log_n[1:])
     for _ in range(_SWEEPS):
-        _sweep(by_count[counts[by_count] > 0], counts, *neighbours, classes, tables, n_log_n)
+        _sweep(by_count[counts[by_count] > 0], counts, neighbours, classes, tables, n_log_n)
     rare = classes[:-1][counts[:-1] == 1]
     classes[counts == 0] = np.bincount(rare, minlength=1).argmax()
     return classes[:-1]
@@ -39,9 +39,8 @@ def _neighbours(words: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, ...]
 def _sweep(
     words: np.ndarray,
     counts: np.ndarray,
-    after: tuple[np.ndarray, ...],
-    before: tuple[np.ndarray, ...],
-    classes: Ints,
+    neighbours: tuple[tuple[np.ndarray, ...], ...],
+    classes: np.ndarray,
     tables: np.ndarray,
     n_log_n: Doubles,
 ) -> None:
@@ -51,8 +50,9 @@ def _sweep(
     for word in range(len(counts)):
         totals[classes[word]] += counts[word]
     for word in words:
-        repeats, side = 0, 0
-        for first, others, times in (after, before):
+        repeats = 0
+        for side in range(2):
+            first, others, times = neighbours[side]
             for kind in range(size):
                 beside[side, kind] = 0
             for at in range(first[word], first[word + 1]):
@@ -60,7 +60,6 @@ def _sweep(
                     repeats = times[at]
                 else:
                     beside[side, classes[others[at]]] += times[at]
-            side += 1
         _move(tables, totals, beside, classes[word], -1, repeats, counts[word])
         for kind in range(size):
             gain[kind] = 2 * (n_log_n[totals[kind]] - n_log_n[totals[kind] + counts[word]])

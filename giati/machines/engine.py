@@ -15,7 +15,7 @@ from giati.machines.replay import Derivations, replay
 from giati.machines.search import edges_read, search_words
 from giati.neural.rescorer import Rescorer
 
-INPUT_FEATURES = ["input lattice", "source words"]
+INPUT_FEATURES = ["input lattice", "input words"]
 _RESCORED = 50  # translations
 _RESCORED_ACTIVE = 16  # a narrower search does not have so many
 
@@ -132,7 +132,10 @@ class Engine:
             and self.input_weights.shape == (len(INPUT_FEATURES),)
             and (
                 rescoring is None
-                or rescoring.network.is_sound(n_source_words, n_target_words[0])
-                and rescoring.weights.shape == (n_features + len(rescoring.network.feature_names),)
+                or (
+                    rescoring.network.is_sound(n_source_words, n_target_words[0])
+                    and rescoring.weights.shape
+                    == (n_features + len(rescoring.network.feature_names),)
+                )
             )
         )

@@ -57,7 +57,7 @@ class Machine(NamedTuple):
             and self.trie.is_sound(n_phrases, n_source_words)
             and self.joint.is_sound()
             and self.cost.shape == self.estimate.shape == (n_phrases,)
-            and self.weights.ndim == self.trie.word.ndim == 1
+            and self.weights.ndim == 1
             and np.isfinite(self.weights).all()
         )
         n_contextual = 1 if self.kind == CLASSIC else N_FEATURES
@@ -70,7 +70,9 @@ class Machine(NamedTuple):
             and len(n_target_words) == 1
             and self.standard.is_sound(n_phrases, n_symbols, n_target_words[0])
             and self.most_segments <= MOST_SEGMENTS
-            and np.array_equal(self.start, start_state(self.joint, self.standard, self.most_segments))
+            and np.array_equal(
+                self.start, start_state(self.joint, self.standard, self.most_segments)
+            )
         )
 
 
@@ -79,7 +81,9 @@ def classic_machine(phrases: Phrases, joint: Ngram, features: Floats, weights: D
     cost = (features @ weights).astype(np.float32)
     all_weights = np.append(1, weights).astype(np.float32)
     trie = Trie.of(phrases.source).ordered(cost)
-    return Machine(CLASSIC, phrases, trie, features, all_weights, cost, cost, joint, joint.start, _none())
+    return Machine(
+        CLASSIC, phrases, trie, features, all_weights, cost, cost, joint, joint.start, _none()
+    )
 
 
 def _none() -> Standard:

@@ -125,6 +125,7 @@ class Trie(NamedTuple):
             are_offsets(self.first - 1, n_nodes, n_nodes - 1)
             and self.phrases.n_rows == n_nodes
             and self.phrases.is_sound(n_phrases)
+            and self.word.ndim == 1
             and within(self.word, 0, n_words)
         )
 

@@ -15,32 +15,29 @@ N_PLACEMENTS = 4 * MOST_SEGMENTS
 NEXT, SWAPPED, FURTHER_ON, FURTHER_BACK, NOT_YET_KNOWN = range(5)
 # What lies beside an event's words when they are written: a gap, words, or the phrase's edge.
 GAP, WORDS, EDGE = range(3)
-UNPLACED = 63  # the code of an event that only reads, or only adds a word to the next event
-CODE_BITS = 6  # an event is `symbol << CODE_BITS | code`
+UNPLACED = 127  # the code of an event that only reads, or only adds a word to the next event
+CODE_BITS = 7  # an event is `symbol << CODE_BITS | code`
 N_TOKENS = 4 * 4 * 3  # the n-grams' first words; the symbols or classes follow
+
+# A phrase's joins; whether it is just after the last event, just before it, or anywhere before it.
+How = tuple[int, int, int, int]
 
 
 @kernel(inline=True, allocates=False)
 def event_code(order: int, left: int, right: int) -> int:
-    return (order * 3 + left) * 3 + right
+    return order << 4 | left << 2 | right
 
 
 @kernel(inline=True, allocates=False)
 def decode_event(event: int) -> tuple[int, int, int]:
     """Undo `event_code`. An UNPLACED event has an order above NOT_YET_KNOWN."""
-    code = event & (1 << CODE_BITS) - 1
-    return code // 9, code // 3 % 3, code % 3
+    return event >> 4 & 7, event >> 2 & 3, event & 3
 
 
 @kernel(inline=True, allocates=False)
-def placement_token(
-    event: int, joins: int, follows: int, precedes: int, goes_back: int, n_segments: int
-) -> tuple[int, int]:
-    """Return the token for a placed event, and the number of segments that it leaves.
-
-    Its phrase `joins` its neighbours so, and `follows` or `precedes` the last event directly, or
-    neither; it `goes_back` if it stands before that event.
-    """
+def placement_token(event: int, how: How, n_segments: int) -> tuple[int, int]:
+    """Return the token for a placed event, and the number of segments that it leaves."""
+    joins, follows, precedes, goes_back = how
     order, left, right = decode_event(event)
     if order == NOT_YET_KNOWN:
         if goes_back:
@@ -54,6 +51,11 @@ def placement_token(
 
 
 @kernel(inline=True, allocates=False)
-def gap_and_joins(placement: int, last_segment: int) -> tuple[int, int]:
+def placement_of(gap: int, joins: int, last_segment: int) -> int:
     """Placements count from the segment last written in, so that 0 is simply to carry on."""
+    return (gap - last_segment) % MOST_SEGMENTS << 2 | joins ^ JOINS_LEFT
+
+
+@kernel(inline=True, allocates=False)
+def gap_and_joins(placement: int, last_segment: int) -> tuple[int, int]:
     return (last_segment + (placement >> 2)) % MOST_SEGMENTS, placement & 3 ^ JOINS_LEFT

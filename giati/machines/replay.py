@@ -28,7 +28,9 @@ class Derivations(NamedTuple):
         """Return each path's target words, and the place in `phrases.values` that gave each."""
         rows = self.phrases.values[self.order] * machine.phrases.n_targets + target
         words = machine.phrases.targets.take(rows)
-        return Ragged(words.first[self.phrases.first], words.values), self.order[owners(words.first)]
+        return Ragged(words.first[self.phrases.first], words.values), self.order[
+            owners(words.first)
+        ]
 
 
 def replay(machine: Machine, labels: Ragged, whole: bool = True) -> Derivations:
@@ -67,7 +69,9 @@ def _replay(
             state[column] = machine.start[column]
         for at in range(first[path], first[path + 1]):
             phrase, placement = derivations.phrases.values[at], placements[at]
-            gap, joins = gap_and_joins(placement, 0 if machine.kind == CLASSIC else state[LAST_SEGMENT])
+            gap, joins = gap_and_joins(
+                placement, 0 if machine.kind == CLASSIC else state[LAST_SEGMENT]
+            )
             n_segments = _insert(order, at, ends, n_segments, gap, joins)
             step(machine, state, phrase, 1 << placement, float32(0), no_limits, steps)
             for column in range(len(state)):

@@ -44,7 +44,9 @@ class Workspace(NamedTuple):
     trace: Trace
 
 
-def search_words(machine: Machine, words: Lattice, beams: Beams) -> tuple[Lattice, NDArray[np.void]]:
+def search_words(
+    machine: Machine, words: Lattice, beams: Beams
+) -> tuple[Lattice, NDArray[np.void]]:
     """Translate `words`, whose label `w + 1` is a word `w` that the machine knows.
 
     Return the lattice, and the matches to which its times point.
@@ -112,7 +114,9 @@ def _search(
     best.cost = _INFINITY
     for at in range(space.first_kept[end], space.first_kept[end + 1]):
         last = space.kept[at]
-        cost = float32(last.cost + final_cost(machine, space.kept_states[at], space.steps.features[0]))
+        cost = float32(
+            last.cost + final_cost(machine, space.kept_states[at], space.steps.features[0])
+        )
         if cost < _INFINITY:
             way = last.record, cost, last.input_cost
             n_records = merge(space.trace, n_records, best, way, lattice_beam)

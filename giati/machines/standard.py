@@ -20,13 +20,13 @@ from giati.machines.placements import (
     N_PLACEMENTS,
     N_TOKENS,
     NOT_YET_KNOWN,
+    How,
     decode_event,
-    gap_and_joins,
+    placement_of,
     placement_token,
 )
-import os
 
-WAITING_WORDS = int(os.environ.get("WW", 3))  # at the start of a segment; later words make do with the context inside it
+WAITING_WORDS = 3  # at the start of a segment; later ones make do with the context inside it
 
 # A state is these numbers, and then SEGMENT numbers for each segment.
 JOINT, PLACED, CLASS_PLACED, N_SEGMENTS, LAST_SEGMENT, LAST_EDGES, HEADER = range(7)
@@ -41,9 +41,9 @@ FEATURES = (
     *("left open", "left joined", "left adjacent", "right open", "right joined", "right adjacent"),
     *("gaps", "distortion", "jumps"),
 )
-_JOINT, _PLACED, _CLASS_PLACED, _TARGET, _TARGET_CLASS, _LEFT = range(6)
-_RIGHT, _GAPS, _DISTORTION, _JUMPS = 8, 11, 12, 13
-N_FEATURES, N_NGRAMS = len(FEATURES), 5
+_JOINT, _PLACED, _CLASS_PLACED, _TARGET, _TARGET_CLASS, _SIDES = range(6)
+_GAPS, _DISTORTION, _JUMPS = range(_SIDES + 6, len(FEATURES))
+N_FEATURES, N_NGRAMS, TARGET_NGRAMS = len(FEATURES), _SIDES, slice(_TARGET, _SIDES)
 
 
 Memo = NDArray[np.void]
@@ -145,88 +145,90 @@ def standard_step(
 
     One is given up if it looks like taking `spent` past the limit for its number of segments.
     """
-    events = standard.events.values[standard.events.first[phrase] : standard.events.first[phrase + 1]]
-    joint_cost, joint_state, memo = float32(0), state[JOINT], steps.memo
+    first, memo = standard.events.first, steps.memo
+    events = standard.events.values[first[uint32(phrase)] : first[uint32(phrase + 1)]]
+    joint_cost, joint_state = float32(0), state[JOINT]
     for event in events:
         cost, joint_state = _recall(memo, _JOINT, joint, joint_state, event >> CODE_BITS)
-        joint_cost += float32(cost)
+        joint_cost += cost
     n_before, last, made = state[N_SEGMENTS], state[LAST_SEGMENT], 0
-    most_segments = (len(state) - HEADER) // SEGMENT
-    ahead = standard.target_estimate[phrase]
+    waiting, most_segments = float32((n_before - 1) * n_read), (len(state) - HEADER) // SEGMENT
+    spent += weights[_JOINT] * joint_cost + weights[_DISTORTION] * waiting
+    ahead, orientation = standard.target_estimate[uint32(phrase)], standard.orientation[phrase]
+    writes = float32(len(words) > 0)
+    wanted &= -1 if writes else 1  # what writes nothing has no place
 
-    for placement in range(N_PLACEMENTS if len(words) else 1):
-        gap, joins = gap_and_joins(placement, last)
-        left, right = joins & JOINS_LEFT, joins >> 1
+    for choice in range(4 * n_before - 2):  # nothing stands to the right of the last gap
+        gap, joins = choice >> 2, choice & 3
+        placement, left, right = placement_of(gap, joins, last), joins & JOINS_LEFT, joins >> 1
         n_after = n_before + 1 - left - right
-        if not wanted >> placement & 1 or gap + right >= n_before or n_after > most_segments:
+        if not wanted >> placement & 1 or n_after > most_segments:
             continue
-        features, following = steps.features[placement], steps.states[placement]
         follows = left & (gap == last) & state[LAST_EDGES] >> 1
         precedes = right & (gap + 1 == last) & state[LAST_EDGES]
-        for feature in range(N_FEATURES):
-            features[feature] = 0
-        features[_JOINT], features[_DISTORTION] = joint_cost, (n_before - 1) * n_read
-        if len(words):
-            features[_LEFT + left + follows] = standard.orientation[phrase, left + follows]
-            features[_RIGHT + right + precedes] = standard.orientation[phrase, 3 + right + precedes]
-            features[_GAPS], features[_JUMPS] = joins == 0, not (follows or precedes)
-        limit = limits[n_after - 1] - spent - ahead
-        if _weighted(weights, features) > limit:
-            continue
-        edges = _place(
-            standard.placer, memo, events, state, following, features, joins, follows, precedes, gap < last
+        left_kind, right_kind = uint32(left + follows), uint32(3 + right + precedes)
+        opens, jumps = float32(joins == 0), float32(not (follows or precedes))
+        cost = spent + writes * (
+            weights[_SIDES + left_kind] * orientation[left_kind]
+            + weights[_SIDES + right_kind] * orientation[right_kind]
+            + weights[_GAPS] * opens
+            + weights[_JUMPS] * jumps
         )
-        if _weighted(weights, features) > limit:
+        limit, following = limits[uint32(n_after - 1)], steps.states[uint32(placement)]
+        if cost + ahead > limit:
+            continue
+        how = joins, follows, precedes, gap < last
+        placed, class_placed = _place(standard.placer, memo, events, how, state, following)
+        cost += weights[_PLACED] * placed + weights[_CLASS_PLACED] * class_placed
+        if cost + ahead > limit:
+            continue
+        target, target_class, guess = _write(
+            standard.writer, memo, weights, words, gap, joins, state, following
+        )
+        cost += weights[_TARGET] * target + weights[_TARGET_CLASS] * target_class + guess
+        if cost > limit:
             continue
 
+        _keep_other_segments(gap, joins, state, following)
         following[JOINT], following[N_SEGMENTS] = joint_state, n_after
-        following[LAST_SEGMENT], following[LAST_EDGES] = gap + 1 - left, edges
-        guess = _write(standard.writer, memo, weights, words, state, following, features, gap, joins)
-        steps.costs[placement] = spent + _weighted(weights, features) + guess
+        following[LAST_SEGMENT] = gap + 1 - left
+        features = steps.features[uint32(placement)]
+        features[_JOINT], features[_PLACED], features[_CLASS_PLACED] = (
+            joint_cost,
+            placed,
+            class_placed,
+        )
+        features[_TARGET], features[_TARGET_CLASS] = target, target_class
+        for kind in range(6):
+            features[_SIDES + kind] = writes * orientation[kind] * (kind in (left_kind, right_kind))
+        features[_GAPS], features[_DISTORTION], features[_JUMPS] = opens, waiting, writes * jumps
+        steps.costs[uint32(placement)] = cost
         made |= 1 << placement
     return made
 
 
-@kernel(inline=True, allocates=False, reorder=True)
-def _weighted(weights: Floats, features: Floats) -> float:
-    total = float32(0)
-    for feature in range(N_FEATURES):
-        total += weights[feature] * features[feature]
-    return total
-
-
 @kernel(inline=True, allocates=False)
 def _place(
-    placer: Placer,
-    memo: Memo,
-    events: Ints,
-    state: Ints,
-    following: Ints,
-    features: Floats,
-    joins: int,
-    follows: int,
-    precedes: int,
-    goes_back: int,
-) -> int:
-    """Score each event and its placement. Return the edges of its segment that the last touches."""
+    placer: Placer, memo: Memo, events: Ints, how: How, state: Ints, following: Ints
+) -> tuple[float, float]:
+    """Score each event and its placement, by symbol and by class."""
     placed, classed = state[PLACED], state[CLASS_PLACED]
     n_segments, edges = state[N_SEGMENTS], state[LAST_EDGES]
+    total = class_total = float32(0)
     for event in events:
-        symbol = event >> CODE_BITS
-        cost, placed = _recall(memo, _PLACED, placer.symbols, placed, N_TOKENS + symbol)
-        features[_PLACED] += cost
-        cost, classed = _recall(memo, _CLASS_PLACED, placer.classes, classed, N_TOKENS + placer.symbol_class[symbol])
-        features[_CLASS_PLACED] += cost
+        symbol = uint32(event >> CODE_BITS)
+        word, kind = N_TOKENS + symbol, N_TOKENS + placer.symbol_class[symbol]
         order, left, right = decode_event(event)
-        if order <= NOT_YET_KNOWN:
-            token, n_segments = placement_token(event, joins, follows, precedes, goes_back, n_segments)
-            cost, placed = _recall(memo, _PLACED, placer.symbols, placed, token)
-            features[_PLACED] += cost
-            cost, classed = _recall(memo, _CLASS_PLACED, placer.classes, classed, token)
-            features[_CLASS_PLACED] += cost
-            edges = (JOINS_LEFT * (left == EDGE) | JOINS_RIGHT * (right == EDGE)) & ~joins
-    following[PLACED], following[CLASS_PLACED] = placed, classed
-    return edges
+        for turn in range(1 if order > NOT_YET_KNOWN else 2):
+            if turn:
+                word, n_segments = placement_token(event, how, n_segments)
+                kind, edges = word, (left == EDGE) * JOINS_LEFT + (right == EDGE) * JOINS_RIGHT
+                edges &= ~how[0]
+            cost, placed = _recall(memo, _PLACED, placer.symbols, placed, word)
+            class_cost, classed = _recall(memo, _CLASS_PLACED, placer.classes, classed, kind)
+            total, class_total = total + cost, class_total + class_cost
+    following[PLACED], following[CLASS_PLACED], following[LAST_EDGES] = placed, classed, edges
+    return total, class_total
 
 
 @kernel(inline=True, allocates=False)
@@ -235,48 +237,52 @@ def _write(
     memo: Memo,
     weights: Floats,
     words: Ints,
-    state: Ints,
-    following: Ints,
-    features: Floats,
     gap: int,
     joins: int,
-) -> float:
-    """Fill in the segments of `following`. Return by how much their guesses exceed the old ones."""
+    state: Ints,
+    following: Ints,
+) -> tuple[float, float, float]:
+    """Make the segment of `following` that holds `words`.
+
+    Return the costs of the words that no longer wait, and the change in the guesses.
+    """
     left, right = joins & JOINS_LEFT, joins >> 1
     own, after = HEADER + (gap + 1 - left) * SEGMENT, HEADER + (gap + 1) * SEGMENT
-    moved = (left + right - 1) * SEGMENT  # how far the later segments shift towards the front
-    for at in range(HEADER, len(state)):
-        source = at if at < after else at + moved
-        is_new = (not left and own <= at < own + SEGMENT) or source >= len(state)
-        following[uint32(at)] = 0 if is_new else state[uint32(source)]
-    segment = following[own : own + SEGMENT]
-    guess = -segment[GUESS]
-    for word in words:
-        _append(writer, memo, weights, segment, word, features)
-    if right:
-        neighbour = state[after : after + SEGMENT]
-        for word in neighbour[WORDS : WORDS + min(neighbour[LENGTH], WAITING_WORDS)]:
-            _append(writer, memo, weights, segment, word, features)
-        if neighbour[LENGTH] > WAITING_WORDS:
-            segment[TARGET], segment[TARGET_CLASS] = neighbour[TARGET], neighbour[TARGET_CLASS]
-        guess -= neighbour[GUESS]
-    return float32(guess + segment[GUESS]) / float32(_GUESS_UNIT)
+    segment, neighbour = following[own:], state[after:]
+    for at in range(SEGMENT):  # a new segment is all zeros, so its n-grams start at their roots
+        segment[at] = state[uint32(own + at)] if left else 0
+    old_guesses = segment[GUESS] + (neighbour[GUESS] if right else 0)
+    n_joined = min(neighbour[LENGTH], WAITING_WORDS) if right else 0
+    context, class_context, length = segment[TARGET], segment[TARGET_CLASS], segment[LENGTH]
+    total = class_total = float32(0)
+    for at in range(len(words) + n_joined):
+        word = uint32(words[at] if at < len(words) else neighbour[uint32(WORDS + at - len(words))])
+        cost, context = _recall(memo, _TARGET, writer.words, context, writer.word_number[word])
+        class_cost, class_context = _recall(
+            memo, _TARGET_CLASS, writer.classes, class_context, writer.word_class[word]
+        )
+        if length < WAITING_WORDS:
+            segment[uint32(WORDS + length)] = word
+            guess = weights[_TARGET] * cost + weights[_TARGET_CLASS] * class_cost
+            segment[GUESS] += int(guess * _GUESS_UNIT)
+        else:
+            total, class_total = total + cost, class_total + class_cost
+        length = min(length + 1, WAITING_WORDS + 1)
+    if right and neighbour[LENGTH] > WAITING_WORDS:
+        context, class_context = neighbour[TARGET], neighbour[TARGET_CLASS]
+        length = neighbour[LENGTH]
+    segment[TARGET], segment[TARGET_CLASS], segment[LENGTH] = context, class_context, length
+    return total, class_total, float32(segment[GUESS] - old_guesses) / float32(_GUESS_UNIT)
 
 
 @kernel(inline=True, allocates=False)
-def _append(writer: Writer, memo: Memo, weights: Floats, segment: Ints, word: int, features: Floats) -> None:
-    """A new segment is all zeros, so its n-grams start at their ROOT."""
-    number, kind = writer.word_number[uint32(word)], writer.word_class[uint32(word)]
-    cost, segment[TARGET] = _recall(memo, _TARGET, writer.words, segment[TARGET], number)
-    class_cost, segment[TARGET_CLASS] = _recall(memo, _TARGET_CLASS, writer.classes, segment[TARGET_CLASS], kind)
-    if segment[LENGTH] < WAITING_WORDS:
-        segment[WORDS + segment[LENGTH]] = word
-        guess = weights[_TARGET] * cost + weights[_TARGET_CLASS] * class_cost
-        segment[GUESS] += int(guess * _GUESS_UNIT)
-    else:
-        features[_TARGET] += cost
-        features[_TARGET_CLASS] += class_cost
-    segment[LENGTH] = min(segment[LENGTH] + 1, WAITING_WORDS + 1)
+def _keep_other_segments(gap: int, joins: int, state: Ints, following: Ints) -> None:
+    left, right = joins & JOINS_LEFT, joins >> 1
+    own, moved = HEADER + (gap + 1 - left) * SEGMENT, (left + right - 1) * SEGMENT
+    for at in range(HEADER, own):
+        following[uint32(at)] = state[uint32(at)]
+    for at in range(own + SEGMENT, len(state)):
+        following[uint32(at)] = state[uint32(at + moved)] if at + moved < len(state) else 0
 
 
 @kernel(inline=True, allocates=False)
@@ -290,4 +296,7 @@ def standard_final(
     features[_CLASS_PLACED] = standard.placer.classes.final_cost[state[CLASS_PLACED]]
     features[_TARGET] = standard.writer.words.final_cost[state[HEADER + TARGET]]
     features[_TARGET_CLASS] = standard.writer.classes.final_cost[state[HEADER + TARGET_CLASS]]
-    return _weighted(weights, features) if state[N_SEGMENTS] == 1 else float32(np.inf)
+    total = float32(0 if state[N_SEGMENTS] == 1 else np.inf)
+    for feature in range(N_NGRAMS):
+        total += weights[feature] * features[feature]
+    return total
