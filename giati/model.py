@@ -187,6 +187,6 @@ def load(path: PathLike) -> Model:
         sizes = len(translator.source_words), translator.machine.phrases.n_phrases
         if translator.is_sound() and (listener is None or listener.is_sound(*sizes)):
             return model
-    except (ValueError, IndexError):  # arrays of the wrong shape
+    except (ValueError, IndexError, TypeError):  # arrays of the wrong shape
         pass
     raise ModelError(f"{path}: the model's parts do not fit together; train it again")

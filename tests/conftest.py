@@ -1,8 +1,10 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -74,6 +76,56 @@ def text_model():
         return giati.train(corpus, preset=preset, **{"jobs": 1} | settings)
 
     return text_model
+
+
+@pytest.fixture(scope="session")
+def random_pairs():
+    """Make sentence pairs and their links, with reordering, unlinked words and copied names."""
+    outputs = {"a": ["p", "q"], "b": ["r s"], "c": ["t u v", "t"], "d": ["w", ""], "e": ["q"]}
+
+    def random_pairs(seed, names=True):
+        rng, pairs, links = np.random.default_rng(seed), [], []
+        for number in range(14):
+            source = ["e", *rng.choice(list(outputs), rng.integers(1, 5))]
+            source = rng.permutation(source + [f"Name{number}"] * (names and number % 4 == 0))
+            target = [  # each word, and the places that it is linked to
+                (written, [at])
+                for at in np.argsort(np.arange(len(source)) + 3 * rng.random(len(source)))
+                for written in rng.choice(outputs.get(source[at], [source[at]])).split()
+            ]
+            if number % 3 == 0:
+                target.insert(rng.integers(len(target) + 1), ("of", []))
+            if number % 4 == 1:
+                target[0][1].append(rng.integers(len(source)))
+            pairs.append((" ".join(source), " ".join(word for word, _ in target)))
+            links.append([(int(i), j) for j, (_, places) in enumerate(target) for i in places])
+        return pairs, links
+
+    return random_pairs
+
+
+@pytest.fixture(scope="session")
+def weather():
+    """The bundled weather reports without their audio: 400 to train on, and 40 others."""
+    corpus = giati.read_corpus(WEATHER / "train.tsv", "es", ["eu", "en"])
+    rows = [replace(utterance, audio=None) for utterance in corpus.utterances]
+    others = [row for row in rows[400:] if row.source not in {u.source for u in rows[:400]}]
+    return [replace(corpus, utterances=tuple(part)) for part in (rows[:400], others[:40])]
+
+
+@pytest.fixture(scope="session")
+def standard_folder(weather, tmp_path_factory):
+    """The folder of a text model with the default preset and two targets."""
+    folder = tmp_path_factory.mktemp("standard") / "weather.giati"
+    giati.train(weather[0], jobs=1).save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def standard_model(standard_folder):
+    model = giati.load(standard_folder)
+    assert len(model.translator.standard) == 2
+    return model
 
 
 @pytest.fixture(scope="session")

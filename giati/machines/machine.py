@@ -54,11 +54,11 @@ class Machine(NamedTuple):
         n_phrases, n_symbols = self.phrases.n_phrases, self.joint.n_words
         is_whole = (
             self.phrases.is_sound(n_source_words, n_target_words)
-            and self.trie.is_sound(n_phrases, n_source_words)
+            and self.trie.is_sound(self.phrases.source.lengths, n_source_words)
             and self.joint.is_sound()
             and self.cost.shape == self.estimate.shape == (n_phrases,)
             and self.weights.ndim == 1
-            and np.isfinite(self.weights).all()
+            and all(np.isfinite(costs).all() for costs in (self.weights, self.features))
         )
         n_contextual = 1 if self.kind == CLASSIC else N_FEATURES
         if not is_whole or self.features.shape != (n_phrases, len(self.weights) - n_contextual):
@@ -68,7 +68,7 @@ class Machine(NamedTuple):
         return (
             self.kind == STANDARD
             and len(n_target_words) == 1
-            and self.standard.is_sound(n_phrases, n_symbols, n_target_words[0])
+            and self.standard.is_sound(self.phrases.targets.lengths, n_symbols, n_target_words[0])
             and self.most_segments <= MOST_SEGMENTS
             and np.array_equal(
                 self.start, start_state(self.joint, self.standard, self.most_segments)

@@ -119,15 +119,26 @@ class Trie(NamedTuple):
         known[words] = words
         return known
 
-    def is_sound(self, n_phrases: int, n_words: int) -> bool:
+    def is_sound(self, lengths: Ints, n_words: int) -> bool:
+        """`lengths` holds the number of words that each phrase reads."""
         n_nodes = len(self.word)
         return (
             are_offsets(self.first - 1, n_nodes, n_nodes - 1)
             and self.phrases.n_rows == n_nodes
-            and self.phrases.is_sound(n_phrases)
+            and self.phrases.is_sound(len(lengths))
             and self.word.ndim == 1
             and within(self.word, 0, n_words)
+            and self._has_depths(lengths)
         )
+
+    def _has_depths(self, lengths: Ints) -> bool:
+        """A phrase is traced back through as many matches as it has words."""
+        (ending, phrases), low, high, depth = self.phrases, 0, 1, 0
+        while low < high:
+            if (lengths[phrases[ending[low] : ending[high]]] != depth).any():
+                return False
+            low, high, depth = high, self.first[high], depth + 1
+        return True
 
 
 @kernel(inline=True, allocates=False)

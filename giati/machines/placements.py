@@ -5,6 +5,10 @@ goes into the gap after one segment, and joins the segment on its left, on its r
 neither. Inside a phrase, each minimal symbol is an event with a placement of its own.
 """
 
+import numpy as np
+from numpy.typing import NDArray
+
+from fst.arrays import Ragged, offsets
 from fst.kernels import kernel
 
 MOST_SEGMENTS = 4
@@ -21,6 +25,15 @@ N_TOKENS = 4 * 4 * 3  # the n-grams' first words; the symbols or classes follow
 
 # A phrase's joins; whether it is just after the last event, just before it, or anywhere before it.
 How = tuple[int, int, int, int]
+
+
+def are_placeable(events: Ragged, writes: NDArray[np.bool_]) -> bool:
+    """Say whether every code has a token, and just the phrases that write have a placed event."""
+    codes = (events.values & UNPLACED).astype(np.uint8)
+    is_placed = codes != UNPLACED
+    has_token = (codes >> 4 <= NOT_YET_KNOWN) & (codes >> 2 & 3 <= EDGE) & (codes & 3 <= EDGE)
+    n_placed = np.diff(offsets(is_placed)[events.first])
+    return np.array_equal(has_token, is_placed) and np.array_equal(n_placed > 0, writes)
 
 
 @kernel(inline=True, allocates=False)

@@ -21,6 +21,7 @@ from giati.machines.placements import (
     N_TOKENS,
     NOT_YET_KNOWN,
     How,
+    are_placeable,
     decode_event,
     placement_of,
     placement_token,
@@ -74,14 +75,18 @@ class Standard(NamedTuple):
     placer: Placer
     writer: Writer
 
-    def is_sound(self, n_phrases: int, n_symbols: int, n_words: int) -> bool:
-        placer, writer = self.placer, self.writer
+    def is_sound(self, lengths: Ints, n_symbols: int, n_words: int) -> bool:
+        """`lengths` holds the number of words that each phrase writes."""
+        placer, writer, n_phrases = self.placer, self.writer, len(lengths)
         return (
             all(ngram.is_sound() for ngram in (*placer[:2], *writer[:2]))
-            and self.events.n_rows == len(self.target_estimate) == n_phrases
+            and self.events.n_rows == n_phrases
             and self.events.is_sound(n_symbols << CODE_BITS)
+            and are_placeable(self.events, lengths > 0)
+            and self.target_estimate.shape == (n_phrases,)
             and self.orientation.shape == (n_phrases, 6)
-            and placer.symbols.n_words == N_TOKENS + n_symbols == N_TOKENS + len(placer[2])
+            and placer.symbols.n_words == N_TOKENS + n_symbols
+            and placer.symbol_class.shape == (n_symbols,)
             and within(placer.symbol_class, 0, placer.classes.n_words - N_TOKENS)
             and writer.word_number.shape == writer.word_class.shape == (n_words,)
             and within(writer.word_number, 0, writer.words.n_words)
@@ -193,11 +198,8 @@ def standard_step(
         following[JOINT], following[N_SEGMENTS] = joint_state, n_after
         following[LAST_SEGMENT] = gap + 1 - left
         features = steps.features[uint32(placement)]
-        features[_JOINT], features[_PLACED], features[_CLASS_PLACED] = (
-            joint_cost,
-            placed,
-            class_placed,
-        )
+        features[_JOINT] = joint_cost
+        features[_PLACED], features[_CLASS_PLACED] = placed, class_placed
         features[_TARGET], features[_TARGET_CLASS] = target, target_class
         for kind in range(6):
             features[_SIDES + kind] = writes * orientation[kind] * (kind in (left_kind, right_kind))

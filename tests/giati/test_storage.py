@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import giati
+from giati.machines.placements import UNPLACED
 from giati.storage import _checksum
 
 
@@ -90,12 +91,16 @@ def test_a_newer_or_edited_manifest_is_refused(folder, change, message):
     ],
     ids=["index", "length", "dimensions", "byte order", "NaN"],
 )
-def test_unsound_arrays_are_refused_although_their_checksums_agree(folder, forgeries):
-    # Neither is followed: words are only compared, and a leaf asks no question.
-    harmless = {"translator.machine.trie.word.npy", "listener.scorer.tree.question.npy"}
-    harmless = harmless if forgeries is too_large else set()
+@pytest.mark.parametrize("model", ["demo_folder", "standard_folder"])
+def test_unsound_arrays_are_refused_although_their_checksums_agree(
+    request, tmp_path, model, forgeries
+):
+    folder = shutil.copytree(request.getfixturevalue(model), tmp_path / "model")
+    pattern = "*.npy" if model == "demo_folder" else "translator.standard.1.*.npy"
+    # It is not followed: a leaf asks no question.
+    harmless = {"listener.scorer.tree.question.npy"} if forgeries is too_large else set()
     accepted = []
-    for path in sorted(folder.glob("*.npy")):
+    for path in sorted(folder.glob(pattern)):
         whole = np.load(path)
         for array in forgeries(whole):
             forge(path, array)
@@ -103,6 +108,36 @@ def test_unsound_arrays_are_refused_although_their_checksums_agree(folder, forge
         forge(path, whole)
     assert loads(folder)
     assert set(accepted) - harmless == set()
+
+
+def recoded(events, code, first_only):
+    """Give this code to the placed events, or to the first of them."""
+    placed = np.flatnonzero(events & UNPLACED != UNPLACED)[: 1 if first_only else None]
+    events[placed] = events[placed] & ~UNPLACED | code
+    return events
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("standard.events.values", lambda events: recoded(events, 3 << 4 | 3 << 2, True)),
+        ("standard.events.values", lambda events: recoded(events, 3 << 4 | 3, True)),
+        ("standard.events.values", lambda events: recoded(events, 5 << 4, True)),
+        ("standard.events.values", lambda events: recoded(events, UNPLACED, False)),
+        ("trie.phrases.values", lambda phrases: phrases[::-1].copy()),
+        ("start", lambda state: np.append(state, np.zeros(32, np.int32))),
+        ("start", lambda state: state + 1),
+        ("weights", lambda weights: weights + np.inf),
+    ],
+    ids=["left", "right", "order", "unplaced", "depth", "segments", "state", "infinite"],
+)
+def test_a_standard_machine_forged_within_its_bounds_is_refused(
+    standard_folder, tmp_path, name, change
+):
+    folder = shutil.copytree(standard_folder, tmp_path / "model")
+    path = folder / f"translator.standard.0.machine.{name}.npy"
+    forge(path, change(np.load(path)))
+    assert "do not fit together" in refused(folder)
 
 
 def test_a_full_disk_leaves_the_old_model(folder, text_model, contents, refusal, monkeypatch):
