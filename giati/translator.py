@@ -44,7 +44,7 @@ class Translator:
     ) -> Result:
         """Return the best result, with up to `nbest` distinct ones, under `adjust`ed beams."""
         everything = range(len(self.target_sides))
-        jobs = [(engine, [target]) for target, engine in enumerate(self.standard)]
+        jobs = [(one.suited_to(source.lattice), [at]) for at, one in enumerate(self.standard)]
         lists = [
             self._results(id, source, engine, targets, nbest, mbr, adjust)
             for engine, targets in jobs or [(self.classic, list(everything))]
@@ -94,7 +94,7 @@ class Translator:
         found = engine.translate(source.lattice, n, adjust(engine.beams(n)))
         ranking = np.arange(len(found.cost))
         if mbr:
-            outputs = (found.derivations.written(engine.machine, t)[0] for t in range(len(targets)))
+            outputs = (engine.spelt(source.lattice, found, tape) for tape in range(len(targets)))
             gains = np.sum([expected_bleu(words, found.cost) for words in outputs], axis=0)
             ranking = np.argsort(-gains, kind="stable")
         prefix = f"{self.target_sides[targets[0]].language} " * (len(self.standard) > 1)

@@ -13,7 +13,7 @@ from giati.inference.lesson import Lesson
 from giati.inference.matches import bleu_statistics
 from giati.inference.tuning import Candidates, loss, tune
 from giati.machines.engine import Engine
-from giati.machines.phrases import COPY
+from giati.machines.phrases import COPY, UNKNOWN
 
 INPUT_WEIGHTS = np.array([0.5, 0.0])  # of a lattice's costs and words, before tuning
 _CANDIDATES = 50
@@ -40,7 +40,9 @@ class Examiner:
             found, columns = engine.translate(words, n, beams), []
             for tape, target in enumerate(self.targets):
                 (first, output), edges = engine.written(found, tape)
-                output[output == COPY] = bitext.copies[target][words.edges["label"][edges] - 1]
+                copied = words.edges["label"][edges] - 1
+                copied[copied >= len(bitext.source_words)] = UNKNOWN
+                output[output == COPY] = bitext.copies[target][copied]
                 reference = bitext.targets[target].row(row)
                 columns.append(bleu_statistics(Ragged(first, output), reference))
             return Candidates(found.features, np.pad(np.hstack(columns), ((0, 0), (0, 1))))

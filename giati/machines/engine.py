@@ -1,14 +1,15 @@
 """A machine ready for use: its beams, and the steps from source words to ranked translations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fst.arrays import Doubles, Ints, Ragged, owners
-from fst.lattice import Lattice
+from fst.arrays import Doubles, Ints, Ragged
+from fst.lattice import Lattice, Paths
 from fst.search import Beams
+from giati.machines.alternatives import Alternatives, copied_places, told_apart
 from giati.machines.machine import CLASSIC, Machine
 from giati.machines.phrases import COPY, UNKNOWN
 from giati.machines.replay import Derivations, replay
@@ -18,6 +19,8 @@ from giati.neural.rescorer import Rescorer
 INPUT_FEATURES = ["input lattice", "input words"]
 _RESCORED = 50  # translations
 _RESCORED_ACTIVE = 16  # a narrower search does not have so many
+_LONGEST_RESCORED = 400  # words; the network has seen no more, and its time is quadratic in them
+_LONG_INPUT = 200  # nodes; beyond this, paths are too dear to try many for a few translations
 
 
 class Translations(NamedTuple):
@@ -64,6 +67,12 @@ class Engine:
     def known(self) -> Ints:
         return self.machine.trie.known(self.n_source_words)
 
+    def suited_to(self, words: Lattice) -> "Engine":
+        """Return the engine, but without its rescoring if the input is too long for that."""
+        if self.rescoring and len(words.best_paths().times) > _LONGEST_RESCORED:
+            return replace(self, rescoring=None)
+        return self
+
     def beams(self, n: int) -> Beams:
         """Return the usual beams for finding `n` translations."""
         if n == 1 and not self.rescoring:
@@ -71,7 +80,10 @@ class Engine:
         return Beams(self.beam, max(self.max_active, _RESCORED_ACTIVE, n // 4), self.beam)
 
     def translate(self, words: Lattice, n: int, beams: Beams) -> Translations:
-        """Translate a lattice whose label `w + 1` is source word `w`, in up to `n` ways."""
+        """Translate a lattice whose label `w + 1` is source word `w`, in up to `n` ways.
+
+        Labels past the vocabulary stand for different unknown words.
+        """
         found = self._search(words, max(n, _RESCORED) if self.rescoring else n, beams)
         if not self.rescoring:
             return found
@@ -79,42 +91,54 @@ class Engine:
         found = found._replace(features=features, cost=features @ self.rescoring.weights)
         return found.take(np.argsort(found.cost, kind="stable")[:n])
 
-    def written(self, found: Translations, target: int) -> tuple[Ragged, np.ndarray]:
+    def written(self, found: Translations, target: int) -> tuple[Ragged, Ints]:
         """Return each translation's words, and the input edge that each COPY among them copies."""
         words, places = found.derivations.written(self.machine, target)
-        sources = self.machine.phrases.source.take(found.derivations.phrases.values)
-        copied = sources.first[:-1].copy()  # a phrase copies its unknown word, or else its first
-        unknown = np.flatnonzero(sources.values == UNKNOWN)
-        copied[owners(sources.first)[unknown]] = unknown
+        copied = copied_places(self.machine.phrases.source.take(found.derivations.phrases.values))
         return words, found.edges.values[copied[places[words.values == COPY]]]
+
+    def spelt(self, words: Lattice, found: Translations, target: int) -> Ragged:
+        """Return each translation's words, in which copies of different words differ."""
+        written, edges = self.written(found, target)
+        return told_apart(written, words.edges["label"][edges])
+
+    def _as_known(self, labels: Ints) -> Ints:
+        return self.known[np.where(labels > self.n_source_words, UNKNOWN, labels - 1)]
 
     def _search(self, words: Lattice, n: int, beams: Beams) -> Translations:
         machine, (scale, word_cost) = self.machine, self.input_weights
         edges = words.edges.copy()
-        edges["label"] = self.known[edges["label"] - 1] + 1
+        edges["label"] = self._as_known(edges["label"]) + 1
         edges["cost"] = scale * edges["cost"] + word_cost
         lattice, matches = search_words(machine, Lattice(words.first, edges), beams)
-        wanted = n if n == 1 or machine.kind == CLASSIC else 2 * n
-        while True:  # different placements can give the same order
-            paths = lattice.best_paths(wanted, machine.phrases.targets, machine.phrases.n_targets)
+
+        def followed(paths: Paths) -> Translations:
             derivations = replay(machine, paths.labels)
             lengths = machine.phrases.source.row_lengths(derivations.phrases.values)
             read = edges_read(matches, paths.times, lengths)
             read = Ragged(read.first[derivations.phrases.first], read.values)
             inputs = read.sums(words.edges["cost"][read.values]), read.lengths
             features = np.column_stack([derivations.features, *inputs])
-            found = Translations(lattice, derivations, read, features, paths.cost)
-            if n == 1 or machine.kind == CLASSIC:
-                return found
-            firsts = np.unique(derivations.written(machine, 0)[0].hashes(), return_index=True)[1]
-            if len(firsts) >= n or len(paths.cost) < wanted or wanted >= 8 * n:
+            return Translations(lattice, derivations, read, features, paths.cost)
+
+        if n == 1 or not len(edges):
+            return followed(lattice.best_paths())
+        alternatives = Alternatives(machine.phrases, lattice, matches, words)
+        if machine.kind == CLASSIC:
+            return followed(alternatives.best(n))
+        # Different placements can give the same order, so more paths are needed than translations.
+        wanted, most = 2 * n, 8 * max(n, _RESCORED * (len(words.first) <= _LONG_INPUT))
+        while True:
+            found = followed(alternatives.best(wanted))
+            firsts = np.unique(self.spelt(words, found, 0).hashes(), return_index=True)[1]
+            if len(firsts) >= n or len(found.cost) < wanted or wanted >= most:
                 return found.take(np.sort(firsts)[:n])
             wanted *= 4
 
     def _neural_costs(self, words: Lattice, found: Translations) -> Doubles:
         assert self.rescoring is not None
         network, (written, _) = self.rescoring.network, found.derivations.written(self.machine, 0)
-        read = self.known[words.edges["label"][found.edges.values] - 1]
+        read = self._as_known(words.edges["label"][found.edges.values])
         sources = Ragged(found.edges.first, read)
         costs, keys = np.zeros((sources.n_rows, len(network.feature_names))), sources.hashes()
         for key in np.unique(keys):
@@ -124,16 +148,19 @@ class Engine:
 
     def is_sound(self, n_source_words: int, n_target_words: list[int]) -> bool:
         rescoring, n_features = self.rescoring, len(self.machine.weights) + len(INPUT_FEATURES)
-        return (
+        return bool(
             self.machine.is_sound(n_source_words, n_target_words)
             and len(self.feature_names) == len(self.machine.weights)
             and self.n_source_words == n_source_words
-            and self.beam > 0 < self.max_active
+            and self.beam > 0
+            and self.max_active > 0
             and self.input_weights.shape == (len(INPUT_FEATURES),)
+            and np.isfinite(self.input_weights).all()
             and (
                 rescoring is None
                 or (
                     rescoring.network.is_sound(n_source_words, n_target_words[0])
+                    and np.isfinite(rescoring.weights).all()
                     and rescoring.weights.shape
                     == (n_features + len(rescoring.network.feature_names),)
                 )
