@@ -1,4 +1,4 @@
-"""Write a classic model for OpenFst, for Kaldi, or for whatever reads ARPA n-grams."""
+"""Write a model's classic transducer for OpenFst, for Kaldi, or for whatever reads ARPA."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,8 +15,9 @@ from fst.files import PathLike, replacing, write_lines
 from fst.openfst import to_bytes
 from fst.transducer import Builder, Transducer
 from giati.kaldi_model import model_lines, with_transition_ids
-from giati.machines.machine import CLASSIC, static_grammar
+from giati.machines.machine import static_grammar
 from giati.network import SPEECH_BEAMS, Listener
+from giati.report import log
 from giati.symbol_names import Names, word_name
 from giati.translator import Translator
 
@@ -29,7 +30,7 @@ def export(
     translator: Translator, listener: Listener | None, folder: PathLike, format: str
 ) -> None:
     """Write `folder` whole or not at all. Only an earlier export is ever replaced."""
-    _check_request(translator, listener, format)
+    _check_request(listener, format)
     _check_destination(Path(folder))
     names = Names.of(translator)
     manifest: dict[str, Any] = {"writer": _WRITER, "format": format}
@@ -49,13 +50,16 @@ def export(
             manifest |= _search_settings(listener)
         manifest["files"] = sorted(path.name for path in draft.iterdir())
         write_lines(draft / MANIFEST, [json.dumps(manifest, ensure_ascii=False, indent=2)])
+    if translator.standard:
+        log.warning(
+            "Only the model's classic transducer was exported. It does not reorder, "
+            "so it may translate text differently from `giati decode`"
+        )
 
 
-def _check_request(translator: Translator, listener: Listener | None, format: str) -> None:
+def _check_request(listener: Listener | None, format: str) -> None:
     if format not in FORMATS:
         raise InputError(f"--format cannot be {format!r}; choose from {', '.join(FORMATS)}")
-    if translator.machine.kind != CLASSIC:
-        raise InputError("only a classic model can be exported; train one with --preset classic")
     if format == "kaldi" and listener is None:
         raise InputError(
             "this model was trained without audio, so Kaldi has nothing to decode with; "

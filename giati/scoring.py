@@ -108,7 +108,8 @@ def read_files(
     reference_sets = [read_lines(path, encoding) for path in reference_paths]
 
     systems = []
-    for name in map(os.fspath, system_paths):
+    for path in system_paths:
+        name = os.fspath(path)
         if name == "-":
             name = "standard input"
             hypotheses = split_lines(decode_text(sys.stdin.buffer.read(), name, encoding))

@@ -25,6 +25,8 @@ from giati.inference.standard_training import StandardTrainer, TrainedStandard
 from giati.inference.target_ngram import read_target_ngram
 from giati.inference.vocabulary import spoken_vocabulary
 from giati.inference.word_links import Aligned, link_words, read_links
+from giati.machines.machine import Machine
+from giati.machines.phrases import UNKNOWN
 from giati.model import Model
 from giati.neural.rescorer import require_torch
 from giati.progress import working
@@ -84,9 +86,11 @@ def _train(
         StandardTrainer(lesson, target, pairs, target_ngrams.get(target), settings, workers).train()
         for target, pairs in enumerate(aligned if settings.preset != "classic" else [])
     ]
-    if standard and _is_classic_better(classic, standard, lesson, workers):
-        report.say("The classic transducer did better on the development set, and is used for text")
+    if standard and (reason := _why_classic(classic, standard, lesson, workers)):
+        report.say(f"The classic transducer is used for text, since {reason}")
         standard = []
+    if not standard:
+        classic = _tuned_for_lattices(classic, lesson, workers)
     chosen["orders"] = [trained.orders._asdict() for trained in standard]
     vocabularies = bitext.source_words, bitext.target_words
     engines = classic.engine, [trained.engine for trained in standard]
@@ -107,11 +111,14 @@ def _train(
     return Model(corpus.source, chosen, checksums, report.notices, translator, listener)
 
 
-def _is_classic_better(
+def _why_classic(
     classic: TrainedClassic, standard: Sequence[TrainedStandard], lesson: Lesson, workers: Workers
-) -> bool:
+) -> str | None:
+    """Return the reason, if there is one, to do without the standard machines."""
+    if any(_writes_nothing(one.engine.machine) for one in standard):
+        return "no words are surely linked"
     if not len(lesson.development):
-        return False
+        return None
     losses = [
         Examiner(lesson, [target], workers).loss(
             replace(one.tuned_trial, rescoring=None), "Checking"
@@ -119,7 +126,27 @@ def _is_classic_better(
         for target, one in enumerate(standard)
     ]
     examiner = Examiner(lesson, range(len(standard)), workers)
-    return examiner.loss(classic.tuned_trial, "Checking") < np.mean(losses) - 1e-9
+    is_better = examiner.loss(classic.tuned_trial, "Checking") < np.mean(losses) - 1e-9
+    return "it did better on the development set" if is_better else None
+
+
+def _writes_nothing(machine: Machine) -> bool:
+    """Say whether the machine leaves out every word that it knows."""
+    source, targets = machine.phrases
+    is_known = source.sums(source.values != UNKNOWN) > 0
+    return bool(is_known.any() and not targets.lengths[is_known].any())
+
+
+def _tuned_for_lattices(
+    classic: TrainedClassic, lesson: Lesson, workers: Workers
+) -> TrainedClassic:
+    targets = range(len(lesson.bitext.targets))
+    if not targets:
+        return classic
+    weights = (
+        Examiner(lesson, targets, workers).tune_for_lattices(classic.tuned_trial).input_weights
+    )
+    return classic._replace(engine=replace(classic.engine, input_weights=weights))
 
 
 def _links(
@@ -163,5 +190,7 @@ def _check(corpus: Corpus, dev: Corpus | None, settings: TrainSettings) -> None:
             raise InputError(f"give --{name} once for each target, {wanted} in all")
     if settings.preset == "classic" and corpus.targets and (settings.arpa or settings.monolingual):
         raise InputError("the classic preset has no target n-gram to feed; use --preset standard")
+    if settings.preset == "classic" and (settings.segments or 1) > 1:
+        raise InputError("the classic preset has one segment, and cannot reorder; use standard")
     if settings.preset == "neural":
         require_torch()

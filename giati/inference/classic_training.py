@@ -69,8 +69,6 @@ class ClassicTrainer:
         start = classic_engine(trial, lesson).machine.weights.astype(np.float64)
         weights = examiner.tune(lambda tried: classic_engine(trial, lesson, tried[1:]), start, 2, 1)
         tuned = classic_engine(trial, lesson, weights[1:])
-        if self.settings.preset == "classic":
-            tuned = examiner.tune_for_lattices(tuned)
         final = self._infer(shape, False) if lesson.holds_out else trial
         engine = replace(tuned, machine=final.machine(weights[1:]))
         return TrainedClassic(trial, final, engine, tuned, shape._asdict())

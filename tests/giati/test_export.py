@@ -153,8 +153,8 @@ def test_the_spacing_of_punctuation_survives(tmp_path):
 def test_a_recognisers_words_keep_their_names(awkward_model):
     translator = awkward_model.translator
     words = Phrases.of(translator.machine.phrases.source, [])
-    machine = translator.machine._replace(phrases=words)
-    names = Names.of(replace(translator, target_sides=[], target_words=[], machine=machine)).symbols
+    classic = replace(translator.classic, machine=translator.machine._replace(phrases=words))
+    names = Names.of(replace(translator, target_sides=[], target_words=[], classic=classic)).symbols
     assert {"a", "a|b", "a_b", "\\", '"', "<unk>", "%3Cunk>", "%3CUNK>", "%230"} < set(names)
 
 

@@ -79,7 +79,10 @@ def test_one_pair_trains_at_any_order(text_model, copies, order, smoothing):
         ({"smoothing": "none"}, "choose from kneser-ney"),
         ({"ordr": 2}, "did you mean 'order'"),
         ({"lexicon": "words"}, "has no audio"),
-        ({"arpa": "words"}, "leave out --target"),
+        ({"arpa": "words"}, "no target n-gram to feed"),
+        ({"monolingual": "words"}, "no target n-gram to feed"),
+        ({"segments": 2}, "cannot reorder"),
+        ({"segments": 5}, "--segments cannot be 5"),
         ({"alignments": ["a", "b"]}, "once for each target"),
     ],
 )
@@ -104,7 +107,7 @@ def test_given_alignments_decide_the_symbols(text_model, write):
     write({"crossed": "0-1 1-0\n", "straight": "0-0 1-1\n"})
     for links, expected in {"crossed": ["the house"], "straight": ["the", "house"]}.items():
         phrases = text_model(PAIRS[:1], alignments=links).translate("la casa").phrases
-        assert [phrase.targets["en"] for phrase in phrases] == expected
+        assert [phrase.target for phrase in phrases["en"]] == expected
 
 
 def test_development_lines_that_are_in_training_give_way(write):
