@@ -3,6 +3,8 @@
 Each linked target word belongs to one source word. A run of words with one owner is a symbol,
 and so is a source word that owns none, and a target word that has no link. A phrase is a few of
 these in source order, so the n-grams see the same string however a sentence is cut into phrases.
+The exception is a phrase that ends in unlinked target words: in a whole sentence, those come
+with the next linked word, or else last of all.
 """
 
 from typing import NamedTuple
