@@ -33,8 +33,9 @@ class TrainedClassic(NamedTuple):
 def classic_engine(classic: Classic, lesson: Lesson, weights: Doubles | None = None) -> Engine:
     defaults = default_weights([side.language for side in lesson.bitext.target_sides])
     machine = classic.machine(np.array(list(defaults.values())) if weights is None else weights)
-    n_words = len(lesson.bitext.source_words)
-    return Engine(machine, ["joint n-gram", *defaults], n_words, _BEAM, _MAX_ACTIVE, INPUT_WEIGHTS)
+    return Engine(
+        machine, ["joint n-gram", *defaults], lesson.rarity, _BEAM, _MAX_ACTIVE, INPUT_WEIGHTS
+    )
 
 
 def given_recogniser(ngram: Ngram, words: Sequence[str], lesson: Lesson) -> TrainedClassic:

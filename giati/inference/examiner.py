@@ -12,10 +12,10 @@ from fst.workers import Workers, shards
 from giati.inference.lesson import Lesson
 from giati.inference.matches import bleu_statistics
 from giati.inference.tuning import Candidates, loss, tune
-from giati.machines.engine import Engine
+from giati.machines.engine import INPUT_FEATURES, Engine
 from giati.machines.phrases import COPY, UNKNOWN
 
-INPUT_WEIGHTS = np.array([0.5, 0.0])  # of a lattice's costs and words, before tuning
+INPUT_WEIGHTS = np.array(list(INPUT_FEATURES.values()))
 _CANDIDATES = 50
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.corpus import Corpus, Utterance
-from fst.arrays import Ragged
+from fst.arrays import Floats, Ragged
 from fst.errors import InputError
 from fst.lattice import Lattice
 from giati.conventions import SourceSide
@@ -35,6 +36,12 @@ class Lesson:
     @property
     def holds_out(self) -> bool:
         return bool((self.development < self.n_training).any())
+
+    @cached_property
+    def rarity(self) -> Floats:
+        words = self.source(self.pairs).values
+        rarity = -np.log1p(np.bincount(words, minlength=len(self.bitext.source_words)))
+        return (rarity - rarity[words].mean()).astype(np.float32)
 
     def rows(self, for_tuning: bool) -> NDArray:
         """Return the rows to learn from, which while tuning lack the development sentences."""

@@ -88,8 +88,8 @@ class StandardTrainer:
         return infer_standard(pairs, *texts, self._classes, orders, self.settings, self.workers)
 
     def _engine(self, built: Unweighted, weights: Doubles, segments: int, active: int) -> Engine:
-        machine, n_words = built.machine(weights, segments), len(self.lesson.bitext.source_words)
-        return Engine(machine, list(DEFAULT_WEIGHTS), n_words, _BEAM, active, INPUT_WEIGHTS)
+        machine, rarity = built.machine(weights, segments), self.lesson.rarity
+        return Engine(machine, list(DEFAULT_WEIGHTS), rarity, _BEAM, active, INPUT_WEIGHTS)
 
     def _narrowest(self, trial: Unweighted, weights: Doubles, segments: int) -> Engine:
         """Give up width, and then segments, while the best paths cost next to nothing more.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fst.arrays import Doubles, Ints, Ragged
+from fst.arrays import Doubles, Floats, Ints, Ragged
 from fst.lattice import Lattice, Paths
 from fst.search import Beams
 from giati.machines.alternatives import Alternatives, copied_places, told_apart
@@ -16,7 +16,14 @@ from giati.machines.replay import Derivations, replay
 from giati.machines.search import edges_read, search_words
 from giati.neural.rescorer import Rescorer
 
-INPUT_FEATURES = ["input lattice", "input words"]
+# The features of a lattice's edges, with their weights before tuning. A machine finds common and
+# unknown words cheap, which says nothing about what was said; the last two take that back.
+INPUT_FEATURES = {
+    "input lattice": 1.5,
+    "input words": -1.8,
+    "input rarity": -0.5,
+    "input unknown": 3.0,
+}
 _RESCORED = 50  # translations
 _RESCORED_ACTIVE = 16  # a narrower search does not have so many
 _LONGEST_RESCORED = 400  # words; the network has seen no more, and its time is quadratic in them
@@ -47,7 +54,7 @@ class Rescoring:
 class Engine:
     machine: Machine
     feature_names: list[str]  # of the machine's weights
-    n_source_words: int
+    rarity: Floats  # of each source word: the negative logarithm of its count, less the mean
     beam: float
     max_active: int
     input_weights: Doubles  # of INPUT_FEATURES, which only a lattice makes differ between paths
@@ -65,7 +72,7 @@ class Engine:
 
     @cached_property
     def known(self) -> Ints:
-        return self.machine.trie.known(self.n_source_words)
+        return self.machine.trie.known(len(self.rarity))
 
     def suited_to(self, words: Lattice) -> "Engine":
         """Return the engine, but without its rescoring if the input is too long for that."""
@@ -103,13 +110,21 @@ class Engine:
         return told_apart(written, words.edges["label"][edges])
 
     def _as_known(self, labels: Ints) -> Ints:
-        return self.known[np.where(labels > self.n_source_words, UNKNOWN, labels - 1)]
+        return self.known[np.where(labels > len(self.rarity), UNKNOWN, labels - 1)]
 
     def _search(self, words: Lattice, n: int, beams: Beams) -> Translations:
-        machine, (scale, word_cost) = self.machine, self.input_weights
-        edges = words.edges.copy()
-        edges["label"] = self._as_known(edges["label"]) + 1
-        edges["cost"] = scale * edges["cost"] + word_cost
+        machine, edges, known = (
+            self.machine,
+            words.edges.copy(),
+            self._as_known(words.edges["label"]),
+        )
+        edge_features = np.zeros((len(edges), len(INPUT_FEATURES)))
+        edge_features[:, 0] = edges["cost"]
+        if len(edges) >= len(words.first) - 1:  # a single path leaves nothing to choose
+            edge_features[:, 1:] = np.column_stack(
+                [known >= 0, self.rarity[known], known == UNKNOWN]
+            )
+        edges["label"], edges["cost"] = known + 1, edge_features @ self.input_weights
         lattice, matches = search_words(machine, Lattice(words.first, edges), beams)
 
         def followed(paths: Paths) -> Translations:
@@ -117,8 +132,7 @@ class Engine:
             lengths = machine.phrases.source.row_lengths(derivations.phrases.values)
             read = edges_read(matches, paths.times, lengths)
             read = Ragged(read.first[derivations.phrases.first], read.values)
-            inputs = read.sums(words.edges["cost"][read.values]), read.lengths
-            features = np.column_stack([derivations.features, *inputs])
+            features = np.hstack([derivations.features, read.sums(edge_features[read.values])])
             return Translations(lattice, derivations, read, features, paths.cost)
 
         if n == 1 or not len(edges):
@@ -151,7 +165,8 @@ class Engine:
         return bool(
             self.machine.is_sound(n_source_words, n_target_words)
             and len(self.feature_names) == len(self.machine.weights)
-            and self.n_source_words == n_source_words
+            and self.rarity.shape == (n_source_words,)
+            and np.isfinite(self.rarity).all()
             and self.beam > 0
             and self.max_active > 0
             and self.input_weights.shape == (len(INPUT_FEATURES),)
