@@ -50,7 +50,13 @@ class Decoder:
             source = from_lattice(utterance.lattice, utterance.place, *vocabulary)
         else:
             source = from_text(utterance.source, *vocabulary)
-        return translator.translate(utterance.id, source, settings.nbest, settings.mbr, self._beams)
+        # A lattice spreads its probability over paths that mostly translate alike.
+        mbr = (
+            bool(utterance.lattice and settings.nbest == 1)
+            if settings.mbr is None
+            else settings.mbr
+        )
+        return translator.translate(utterance.id, source, settings.nbest, mbr, self._beams)
 
     def matrix(self, id: str, place: str, rows: Floats, speaker: Doubles | None = None) -> Result:
         """Decode cepstra, finished features, or the log-likelihoods of the model's units."""

@@ -132,7 +132,8 @@ class DecodeSettings:
     nbest
         Find up to this many distinct translations, best first.
     mbr
-        Choose the translation with the least expected loss in BLEU, not the likeliest.
+        Choose the translation with the least expected loss in BLEU, not the likeliest. This is the
+        default for the one translation of a lattice; --mbr=false turns it off.
     beam
         How far behind the best path another may fall. Wider is slower and may be more accurate.
     max_active
@@ -144,7 +145,7 @@ class DecodeSettings:
     """
 
     nbest: int = 1
-    mbr: bool = False
+    mbr: bool | None = None
     beam: float | None = None
     max_active: int | None = None
     lattice_beam: float | None = None

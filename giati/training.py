@@ -119,15 +119,18 @@ def _why_classic(
         return "no words are surely linked"
     if not len(lesson.development):
         return None
-    losses = [
-        Examiner(lesson, [target], workers).loss(
-            replace(one.tuned_trial, rescoring=None), "Checking"
-        )
-        for target, one in enumerate(standard)
-    ]
-    examiner = Examiner(lesson, range(len(standard)), workers)
-    is_better = examiner.loss(classic.tuned_trial, "Checking") < np.mean(losses) - 1e-9
-    return "it did better on the development set" if is_better else None
+    to_beat = Examiner(lesson, range(len(standard)), workers).loss(classic.tuned_trial, "Checking")
+    engines = [one.tuned_trial for one in standard]
+    attempts = [
+        [replace(engine, rescoring=None) for engine in engines]
+    ]  # usually enough, and quick
+    for tried in attempts + [engines] * bool(engines[0].rescoring):
+        losses = [
+            Examiner(lesson, [t], workers).loss(one, "Checking") for t, one in enumerate(tried)
+        ]
+        if np.mean(losses) <= to_beat + 1e-9:
+            return None
+    return "it did better on the development set"
 
 
 def _writes_nothing(machine: Machine) -> bool:

@@ -71,6 +71,8 @@ class StandardTrainer:
         lesson, bitext = self.lesson, self.lesson.bitext
         pairs = self.aligned.take(np.flatnonzero(np.isin(lesson.pairs, lesson.rows(for_tuning))))
         pairs = pairs._replace(links=pairs.links.surer_than(_SURE))
+        if len(linked := np.flatnonzero(np.diff(pairs.links.first))):
+            pairs = pairs.take(linked)  # any other would teach only to leave its words out
         return hide_copies(pairs, bitext.copies[self.target], bitext.source_words)
 
     @cached_property

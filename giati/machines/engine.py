@@ -19,10 +19,10 @@ from giati.neural.rescorer import Rescorer
 # The features of a lattice's edges, with their weights before tuning. A machine finds common and
 # unknown words cheap, which says nothing about what was said; the last two take that back.
 INPUT_FEATURES = {
-    "input lattice": 1.5,
-    "input words": -1.8,
+    "input lattice": 2.0,
+    "input words": -2.5,
     "input rarity": -0.5,
-    "input unknown": 3.0,
+    "input unknown": 5.0,
 }
 _RESCORED = 50  # translations
 _RESCORED_ACTIVE = 16  # a narrower search does not have so many

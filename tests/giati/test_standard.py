@@ -241,11 +241,10 @@ def test_a_corpus_with_no_links_is_left_to_the_classic_transducer(standard, writ
     assert "give each pair one line" in refusal(standard, pairs, alignments="empty")
 
 
-@pytest.mark.xfail(strict=True, reason="a pair with no links teaches only to leave its words out")
 def test_a_pair_with_no_links_does_not_translate_into_nothing(standard, write):
     write({"links": "0-0 1-1\n\n"})
     model = standard([("la casa", "the house"), ("una flor", "a flower")], alignments="links")
-    assert str(model.translate("una flor"))
+    assert str(model.translate("una flor")) == "una flor"
 
 
 @pytest.mark.parametrize("n_pairs", [3, 300])
