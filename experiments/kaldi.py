@@ -43,6 +43,7 @@ RATE = 16000
 KALDI_SIZES = {"an4": (1800, 9000), "mboshi": (1500, 12000)}  # leaves, Gaussians
 WARM_UP_UTTERANCES = 400  # enough to tune on, so that every kernel runs
 LATTICE_BEAM, BEAM_STEP, WER_MARGIN = 6.0, 0.5, 0.2
+MAX_ACTIVE = 7000  # as in Kaldi's recipes, so that its beam alone decides its accuracy
 # Its default of 200 states at least, against the other program's 20, would undo a narrow beam.
 LATGEN = f"gmm-latgen-faster --lattice-beam={LATTICE_BEAM} --min-active=20"
 
@@ -125,8 +126,8 @@ class DecodingRace:
 
     def results(self) -> dict[str, Figures]:
         best_path, lattices = self.ours(), self.ours(lattice_beam=LATTICE_BEAM)
-        faster_beam = self.narrowest_beam("gmm-decode-faster", best_path["wer"])
-        latgen_beam = self.narrowest_beam(LATGEN, lattices["wer"])
+        faster_beam = self.narrowest_beam("gmm-decode-faster", best_path["wer"], SPEECH_BEAMS.beam)
+        latgen_beam = self.narrowest_beam(LATGEN, lattices["wer"], faster_beam)
         # Kaldi determinises its lattices and we do not, so it is also timed without that step.
         rivals = {
             "best path": (best_path, "gmm-decode-faster", faster_beam),
@@ -140,38 +141,29 @@ class DecodingRace:
 
     def ours(self, **settings: float) -> Figures:
         list(self.model.decode_all(self.features[:1], jobs=1, progress=False, **settings))
-        timings = []
-        for _ in range(3):
-            start = time.process_time()
-            results = list(self.model.decode_all(self.features, jobs=1, progress=False, **settings))
-            timings.append(time.process_time() - start)
-        return {"beam": SPEECH_BEAMS.beam, "seconds": min(timings), **self._scores(results)}
+        start = time.process_time()
+        results = list(self.model.decode_all(self.features, jobs=1, progress=False, **settings))
+        seconds = time.process_time() - start
+        return {"beam": SPEECH_BEAMS.beam, "seconds": seconds, **self._scores(results)}
 
     def kaldi(self, program: str, beam: float) -> Figures:
         # On an empty archive the program loads everything, and then exits with a failure.
         idle = self._command(program, beam, "empty.ark")
         loading = min(kaldi_recipe.run(self.folder, idle, check=False) for _ in range(2))
         seconds, scores = self._trial(program, beam)
-        again = kaldi_recipe.run(self.folder, self._command(program, beam, "test.ark"))
-        seconds = min(seconds, again) - loading
-        return {"beam": beam, "seconds": seconds, "loading": loading, **scores}
+        return {"beam": beam, "seconds": seconds - loading, "loading": loading, **scores}
 
-    def narrowest_beam(self, program: str, our_wer: float) -> float:
-        """Bisect for the narrowest beam that matches our WER; return twice ours if none does."""
+    def narrowest_beam(self, program: str, our_wer: float, beam: float) -> float:
+        """Step from `beam` to the narrowest that matches our WER, or at most to twice ours."""
 
-        def matches(steps: int) -> bool:
-            return bool(self._trial(program, steps * BEAM_STEP)[1]["wer"] <= our_wer + WER_MARGIN)
+        def matches(tried: float) -> bool:
+            return bool(self._trial(program, tried)[1]["wer"] <= our_wer + WER_MARGIN)
 
-        own = round(SPEECH_BEAMS.beam / BEAM_STEP)
-        too_narrow, enough = 0, own
-        while not matches(enough):
-            if enough == 2 * own:
-                return enough * BEAM_STEP
-            too_narrow, enough = enough, min(enough + 4, 2 * own)
-        while enough - too_narrow > 1:
-            middle = (too_narrow + enough) // 2
-            too_narrow, enough = (too_narrow, middle) if matches(middle) else (middle, enough)
-        return enough * BEAM_STEP
+        while not matches(beam) and beam < 2 * SPEECH_BEAMS.beam:
+            beam += BEAM_STEP
+        while beam > BEAM_STEP and matches(beam - BEAM_STEP):
+            beam -= BEAM_STEP
+        return beam
 
     @cache  # noqa: B019 (there is one race, which lasts as long as the program)
     def _trial(self, program: str, beam: float) -> tuple[float, Figures]:
@@ -184,7 +176,7 @@ class DecodingRace:
         scale = json.loads((self.folder / "export/export.json").read_bytes())["acoustic_scale"]
         lattices = "ark:/dev/null" if program.startswith(LATGEN) else ""
         return (
-            f"{program} --beam={beam} --max-active={SPEECH_BEAMS.max_active} --allow-partial=true"
+            f"{program} --beam={beam} --max-active={MAX_ACTIVE} --allow-partial=true"
             f" --acoustic-scale={scale} binary.mdl export/HCLG.fst ark:{archive}"
             f" {lattices} ark,t:best"
         )

@@ -189,11 +189,10 @@ def _translate(saved: Path, test: Corpus) -> tuple[list[str], list[str], Figures
     sentences, (language,) = [utterance.source for utterance in test], test.targets
     translate = partial(model.translate_all, jobs=1, progress=False)
     warming, _ = _timed(partial(translate, sentences[:1]))
-    (once, results), (again, _) = (_timed(partial(translate, sentences)) for _ in range(2))
     times = {"importing": importing, "loading": loading, "first_sentence": warming}
-    times["decoding"] = min(once, again)
+    times["decoding"], results = _timed(partial(translate, sentences))
     heard: list[giati.Result] = []
-    if any(utterance.lattice for utterance in test):
+    if model.settings["preset"] != "neural" and any(utterance.lattice for utterance in test):
         lattices = partial(model.decode_all, test, jobs=1, progress=False)
         times["lattice_decoding"], heard = _timed(lambda: list(lattices()))
     return [r.targets[language] for r in results], [r.targets[language] for r in heard], times

@@ -119,18 +119,10 @@ def _why_classic(
         return "no words are surely linked"
     if not len(lesson.development):
         return None
-    to_beat = Examiner(lesson, range(len(standard)), workers).loss(classic.tuned_trial, "Checking")
-    engines = [one.tuned_trial for one in standard]
-    attempts = [
-        [replace(engine, rescoring=None) for engine in engines]
-    ]  # usually enough, and quick
-    for tried in attempts + [engines] * bool(engines[0].rescoring):
-        losses = [
-            Examiner(lesson, [t], workers).loss(one, "Checking") for t, one in enumerate(tried)
-        ]
-        if np.mean(losses) <= to_beat + 1e-9:
-            return None
-    return "it did better on the development set"
+    examiner = Examiner(lesson, range(len(standard)), workers)
+    to_beat = examiner.loss(classic.tuned_trial, "Checking")
+    is_better = to_beat < np.mean([one.loss for one in standard]) - 1e-9
+    return "it did better on the development set" if is_better else None
 
 
 def _writes_nothing(machine: Machine) -> bool:

@@ -54,43 +54,30 @@ def extract_phrases(
     pairs: Aligned, symbols: Symbols, word_costs: tuple[Doubles, Doubles]
 ) -> PhraseTable:
     """`word_costs` holds the cost of each source word given its links, and of each target word."""
-    found = _occurrences(pairs, symbols)
-    source_sums, target_sums = (np.append(0, np.cumsum(costs)) for costs in word_costs)
-    forward = _span_sums(target_sums, found["target_start"], found["n_target"])
-    backward = _span_sums(source_sums, found["start"], found["n_source"])
-    pair, n_pairs = _numbered(mixed(found["source_key"]) + found["target_key"])
-    worth = np.where(found["loose"], _LOOSE, 1)
-    count = np.bincount(pair, worth)
-    source_count, target_count = (
-        np.bincount(side, worth).astype(np.float32)[side]
-        for side, _ in map(_numbered, (found["source_key"], found["target_key"]))
-    )
+    found, pair, counts = _counted(_occurrences(pairs, symbols))
+    source_costs, target_costs = word_costs
+    lexical = _in_target(target_costs, found), _in_source(source_costs, found)
+    best = _cheapest_of_each(pair, lexical[0] + lexical[1] + np.float32(100) * found["loose"])
+    example, (count, source_count, target_count) = found[best], counts[:, best]
 
-    lexical = forward + backward + 100 * found["loose"]
-    least = np.full(n_pairs, np.inf, np.float32)
-    np.minimum.at(least, pair, lexical)
-    best = np.flatnonzero(lexical == least[pair])
-    best = best[np.unique(pair[best], return_index=True)[1]]
-    best = best[(count > 1) | (found["n_source"][best] <= _LONGEST_SEEN_ONCE)]
-    example, count = found[best], count[pair[best]]
-
-    unlinked = (np.append(0, np.cumsum(flags)) for flags in _unlinked(pairs, symbols))
+    is_unlinked = np.bincount(pairs.ends()[0], minlength=len(source_costs)) == 0
     discounted = np.log(np.maximum(count - _DISCOUNT, (1 - _DISCOUNT) * count))
-    features = np.column_stack(
+    features = np.stack(
         [
-            np.log(source_count[best]) - discounted,
-            np.where(example["n_target"], np.log(target_count[best]) - discounted, 0),
-            forward[best],
-            backward[best],
+            np.log(source_count) - discounted,
+            np.where(example["n_target"], np.log(target_count) - discounted, 0),
+            *(costs[best] for costs in lexical),
             example["n_target"],
-            np.ones(len(best)),
+            np.ones_like(count),
             count <= 1,
             (count > 1) & (count <= 2),
             example["n_target"] == 0,
-            _span_sums(next(unlinked), example["start"], example["n_source"]),
-            _span_sums(next(unlinked), example["target_start"], example["n_target"]),
-        ]
-    ).astype(np.float32)
+            _in_source(is_unlinked, example),
+            _in_target(symbols.owner == NOBODY, example),
+        ],
+        axis=1,
+        dtype=np.float32,
+    )
     kept = _likeliest(example["source_key"], features[:, :4].sum(axis=1) + features[:, 0])
     example, orientation = example[kept], _orientation(found, pair, pair[best[kept]])
 
@@ -105,26 +92,50 @@ def extract_phrases(
     return PhraseTable(phrases, spans, features[kept], orientation)
 
 
-def _numbered(keys: NDArray) -> tuple[Ints, int]:
+def _counted(found: NDArray[np.void]) -> tuple[NDArray[np.void], Ints, Floats]:
+    """Return the occurrences worth keeping, their pairs' numbers, and three counts for each.
+
+    These count the pair, its source and its target, the occurrences that are dropped included.
+    """
+    worth = np.where(found["loose"], _LOOSE, 1)
+    pair = _numbered(mixed(found["source_key"]) + found["target_key"])
+    kept = (np.bincount(pair, worth) > 1)[pair] | (found["n_source"] <= _LONGEST_SEEN_ONCE)
+    groups = pair, _numbered(found["source_key"]), _numbered(found["target_key"])
+    counts = [np.bincount(group, worth).astype(np.float32)[group[kept]] for group in groups]
+    return found[kept], pair[kept], np.array(counts)
+
+
+def _numbered(keys: NDArray) -> Ints:
+    """Give equal keys equal numbers, in less memory than `np.unique` takes."""
     order = np.argsort(keys)
     keys = keys[order]
     numbers = np.empty(len(keys), np.int32)
     numbers[order] = offsets(keys[1:] != keys[:-1])
-    return numbers, int(numbers[order[-1]]) + 1
+    return numbers
 
 
-def _span_sums(sums: NDArray, starts: NDArray, lengths: NDArray) -> Floats:
+def _cheapest_of_each(groups: Ints, costs: Floats) -> NDArray:
+    least = np.full(groups.max() + 1, np.inf, costs.dtype)
+    np.minimum.at(least, groups, costs)
+    cheapest = np.flatnonzero(costs == least[groups])
+    return cheapest[np.unique(groups[cheapest], return_index=True)[1]]
+
+
+def _in_source(values: NDArray, found: NDArray[np.void]) -> Floats:
+    return _span_sums(values, found["start"], found["n_source"])
+
+
+def _in_target(values: NDArray, found: NDArray[np.void]) -> Floats:
+    return _span_sums(values, found["target_start"], found["n_target"])
+
+
+def _span_sums(values: NDArray, starts: NDArray, lengths: NDArray) -> Floats:
+    sums = np.append(0, np.cumsum(values))
     return (sums[starts + lengths] - sums[starts]).astype(np.float32)
 
 
 def _rows(sentences: Ragged, starts: NDArray, lengths: NDArray) -> Ragged:
     return Ragged(offsets(lengths), sentences.values[ranges(starts, lengths)])
-
-
-def _unlinked(pairs: Aligned, symbols: Symbols) -> tuple[NDArray, NDArray]:
-    source = np.ones(len(pairs.source.values), bool)
-    source[pairs.ends()[0]] = False
-    return source, symbols.owner == NOBODY
 
 
 def _likeliest(sources: NDArray, costs: NDArray) -> NDArray:

@@ -71,7 +71,7 @@ class Unweighted:
 
     base: Machine
 
-    def machine(self, weights: Doubles, most_segments: int) -> Machine:
+    def machine(self, weights: Doubles | Floats, most_segments: int) -> Machine:
         base, own = self.base, weights.astype(np.float32)
         cost = base.features @ own[N_FEATURES:]
         hoped = _TRUST * own[:N_NGRAMS]

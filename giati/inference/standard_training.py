@@ -1,6 +1,6 @@
 """Tune a standard machine on development text, and choose how widely it searches."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,10 +13,10 @@ from giati.inference.examiner import INPUT_WEIGHTS, Examiner
 from giati.inference.lesson import Lesson
 from giati.inference.standard import DEFAULT_WEIGHTS, Classes, Orders, Unweighted, infer_standard
 from giati.inference.target_ngram import GivenNgram
-from giati.inference.tuning import tune
+from giati.inference.tuning import loss, tune
 from giati.inference.word_classes import word_classes
 from giati.inference.word_links import Aligned
-from giati.machines.engine import Engine, Rescoring
+from giati.machines.engine import RESCORED, Engine, Rescoring
 from giati.machines.standard import N_NGRAMS
 from giati.neural.rescorer import train_rescorer
 from giati.settings import TrainSettings
@@ -32,7 +32,7 @@ _NEURAL_WEIGHT = 0.3
 
 class TrainedStandard(NamedTuple):
     engine: Engine
-    tuned_trial: Engine  # has not seen the development sentences
+    loss: float  # on the development sentences, before it had seen them
     orders: Orders
 
 
@@ -46,26 +46,39 @@ class StandardTrainer:
     workers: Workers
 
     def train(self) -> TrainedStandard:
-        lesson, weights = self.lesson, np.array(list(DEFAULT_WEIGHTS.values()))
-        examiner = Examiner(lesson, [self.target], self.workers)
+        engine, development_loss, orders = self._trial()
+        if self.lesson.holds_out:
+            weights, segments = engine.machine.weights, engine.machine.most_segments
+            rest = {field.name: getattr(engine, field.name) for field in fields(engine)[1:]}
+            del engine  # two machines at once would be the peak of training's memory
+            final, _ = self._infer(for_tuning=False, orders=orders)
+            engine = Engine(final.machine(weights, segments), **rest)
+        return TrainedStandard(engine, development_loss, orders)
+
+    def _trial(self) -> TrainedStandard:
+        """Infer without the development sentences, and tune on them."""
+        weights, is_tuned = np.array(list(DEFAULT_WEIGHTS.values())), len(self.lesson.development)
+        examiner = Examiner(self.lesson, [self.target], self.workers)
         trial, orders = self._infer(for_tuning=True, orders=None)
         segments = self.settings.segments or _USUAL_SEGMENTS
-        engine = self._engine(trial, weights, segments, _USUAL_ACTIVE)
-        if len(lesson.development):
-            weights = examiner.tune(
-                lambda tried: self._engine(trial, tried, segments, _USUAL_ACTIVE),
-                weights,
-                _ROUNDS,
-                N_NGRAMS,
-            )
+
+        def build(tried: Doubles) -> Engine:
+            return self._engine(trial, tried, segments, _USUAL_ACTIVE)
+
+        engine, development_loss = build(weights), 0.0
+        if is_tuned:
+            weights = examiner.tune(build, weights, _ROUNDS, N_NGRAMS)
             engine = examiner.tune_for_lattices(self._narrowest(trial, weights, segments))
+            development_loss = examiner.loss(engine, "Checking")
         if self.settings.preset == "neural":
-            engine = self._with_rescoring(engine, examiner)
-        if not lesson.holds_out:
-            return TrainedStandard(engine, engine, orders)
-        final, _ = self._infer(for_tuning=False, orders=orders)
-        machine = final.machine(weights, engine.machine.most_segments)
-        return TrainedStandard(replace(engine, machine=machine), engine, orders)
+            engine = self._with_network(engine)
+        if engine.rescoring and is_tuned:
+            lists = examiner.candidates(engine, RESCORED, "Tuning the rescorer")
+            weights = tune(lambda _: lists, engine.rescoring.weights, 2, N_NGRAMS)
+            engine = replace(engine, rescoring=replace(engine.rescoring, weights=weights))
+            best = [statistics[(features @ weights).argmin()] for features, statistics in lists]
+            development_loss = loss(np.sum(best, axis=0))[0]
+        return TrainedStandard(engine, development_loss, orders)
 
     def _pairs(self, for_tuning: bool) -> Aligned:
         lesson, bitext = self.lesson, self.lesson.bitext
@@ -118,7 +131,7 @@ class StandardTrainer:
             best = simpler
         return best
 
-    def _with_rescoring(self, engine: Engine, examiner: Examiner) -> Engine:
+    def _with_network(self, engine: Engine) -> Engine:
         bitext, (source, target, _) = self.lesson.bitext, self._pairs(for_tuning=True)
         network = train_rescorer(
             source,
@@ -130,9 +143,4 @@ class StandardTrainer:
         )
         own = list(engine.weights.values())
         start = np.array([*own, *[_NEURAL_WEIGHT] * len(network.feature_names)])
-        engine = replace(engine, rescoring=Rescoring(network, start))
-        if not len(self.lesson.development):
-            return engine
-        lists = examiner.candidates(engine, 50, "Tuning the rescorer")
-        weights = tune(lambda _: lists, start, 2, N_NGRAMS)
-        return replace(engine, rescoring=Rescoring(network, weights))
+        return replace(engine, rescoring=Rescoring(network, start))

@@ -24,9 +24,9 @@ INPUT_FEATURES = {
     "input rarity": -0.5,
     "input unknown": 5.0,
 }
-_RESCORED = 50  # translations
+RESCORED = 50  # translations
 _RESCORED_ACTIVE = 16  # a narrower search does not have so many
-_LONGEST_RESCORED = 400  # words; the network has seen no more, and its time is quadratic in them
+_LONGESTRESCORED = 400  # words; the network has seen no more, and its time is quadratic in them
 _LONG_INPUT = 200  # nodes; beyond this, paths are too dear to try many for a few translations
 
 
@@ -76,7 +76,7 @@ class Engine:
 
     def suited_to(self, words: Lattice) -> "Engine":
         """Return the engine, but without its rescoring if the input is too long for that."""
-        if self.rescoring and len(words.best_paths().times) > _LONGEST_RESCORED:
+        if self.rescoring and len(words.best_paths().times) > _LONGESTRESCORED:
             return replace(self, rescoring=None)
         return self
 
@@ -91,7 +91,7 @@ class Engine:
 
         Labels past the vocabulary stand for different unknown words.
         """
-        found = self._search(words, max(n, _RESCORED) if self.rescoring else n, beams)
+        found = self._search(words, max(n, RESCORED) if self.rescoring else n, beams)
         if not self.rescoring:
             return found
         features = np.hstack([found.features, self._neural_costs(words, found)])
@@ -141,7 +141,7 @@ class Engine:
         if machine.kind == CLASSIC:
             return followed(alternatives.best(n))
         # Different placements can give the same order, so more paths are needed than translations.
-        wanted, most = 2 * n, 8 * max(n, _RESCORED * (len(words.first) <= _LONG_INPUT))
+        wanted, most = 2 * n, 8 * max(n, RESCORED * (len(words.first) <= _LONG_INPUT))
         while True:
             found = followed(alternatives.best(wanted))
             firsts = np.unique(self.spelt(words, found, 0).hashes(), return_index=True)[1]

@@ -158,10 +158,10 @@ def test_mbr_is_refused_for_sound(demo_model, refusal):
 
 ARCS = ["0 1 ayer", "1 2 Iker", "2 3 ve", "2 3 oye", "3 4 el", "4 5 gato", "5 6 ."]
 LATTICES = {
-    "plf": "((('ayer',0,1),),(('Iker',0,1),),(('ve',-9,1),('oye',0,1),),"
+    "plf": "((('ayer',0,1),),(('Iker',0,1),),(('ve',-2,1),('oye',0,1),),"
     "(('el',0,1),),(('gato',0,1),),(('.',0,1),),)\n",
-    "kaldi": "u1\n" + "".join(f"{arc} {9 * ('ve' in arc)},0,\n" for arc in ARCS) + "6 0,0,\n\n",
-    "openfst": "".join(f"{arc} {arc.split()[2]} {9 * ('ve' in arc)}\n" for arc in ARCS) + "6\n",
+    "kaldi": "u1\n" + "".join(f"{arc} {2 * ('ve' in arc)},0,\n" for arc in ARCS) + "6 0,0,\n\n",
+    "openfst": "".join(f"{arc} {arc.split()[2]} {2 * ('ve' in arc)}\n" for arc in ARCS) + "6\n",
 }
 
 
@@ -172,7 +172,7 @@ def test_a_lattice_is_translated_in_any_format(verb_final, write, kind):
     assert str(best) == "Yesterday Iker the cat hears."
     assert best.source.startswith("ayer Iker oye el gato")
     rival = next(one for one in best.nbest if "sees" in str(one))
-    assert rival.features["input lattice"] == 9
+    assert rival.features["input lattice"] == 2
     assert_costs_add_up(verb_final, best.nbest)
 
 
