@@ -2,11 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 from unicodedata import normalize
-
-import numpy as np
 
 from acoustic.pronunciation import read_letters, read_lexicon
 from corpora.corpus import Corpus
@@ -16,17 +14,14 @@ from fst.files import read_lines, read_text
 from fst.openfst import library
 from fst.workers import Workers
 from giati.conventions import SourceSide
-from giati.inference.classic import default_weights
-from giati.inference.classic_training import ClassicTrainer, TrainedClassic, given_recogniser
-from giati.inference.examiner import Examiner
+from giati.inference.choice import choose_for_text
+from giati.inference.classic_training import ClassicTrainer, given_recogniser
 from giati.inference.lesson import Lesson, prepare
 from giati.inference.speech import Speech
-from giati.inference.standard_training import StandardTrainer, TrainedStandard
+from giati.inference.standard_training import StandardTrainer
 from giati.inference.target_ngram import read_target_ngram
 from giati.inference.vocabulary import spoken_vocabulary
 from giati.inference.word_links import Aligned, link_words, read_links
-from giati.machines.machine import Machine
-from giati.machines.phrases import UNKNOWN
 from giati.model import Model
 from giati.neural.rescorer import require_torch
 from giati.progress import working
@@ -67,81 +62,32 @@ def _train(
     monolingual = [read_lines(path, encoding) for path in settings.monolingual]
     lesson = prepare(corpus, dev, side, ngram_words, monolingual, settings.seed, report)
     bitext, chosen = lesson.bitext, settings.without_files()
-    target_ngrams = {
-        target: read_target_ngram(path, words, encoding)
-        for target, (path, words) in enumerate(
-            zip(settings.arpa, bitext.target_words, strict=False)
-        )
-    }
+    files = zip(settings.arpa, bitext.target_words, strict=False)
+    target_ngrams = [read_target_ngram(path, words, encoding) for path, words in files]
 
     aligned = _links(lesson, settings, encoding, workers)
     if ngram is None:
         classic = ClassicTrainer(lesson, aligned, settings, workers).train()
-        chosen |= classic.shape
     else:
-        classic = given_recogniser(ngram, ngram_words, lesson)
-        missing = sorted(set(bitext.source_words) - {"", *ngram_words})
-        report.words("Words that the n-gram lacks cannot be recognised", missing)
+        classic = given_recogniser(ngram, ngram_words, lesson, report)
     standard = [
-        StandardTrainer(lesson, target, pairs, target_ngrams.get(target), settings, workers).train()
-        for target, pairs in enumerate(aligned if settings.preset != "classic" else [])
+        StandardTrainer(lesson, target, pairs, given, settings, workers).train()
+        for target, (pairs, given) in enumerate(zip_longest(aligned, target_ngrams))
+        if settings.preset != "classic"
     ]
-    if standard and (reason := _why_classic(classic, standard, lesson, workers)):
-        report.say(f"The classic transducer is used for text, since {reason}")
-        standard = []
-    if not standard:
-        classic = _tuned_for_lattices(classic, lesson, workers)
-    chosen["orders"] = [trained.orders._asdict() for trained in standard]
-    vocabularies = bitext.source_words, bitext.target_words
-    engines = classic.engine, [trained.engine for trained in standard]
-    translator = Translator(side, bitext.target_sides, *vocabularies, *engines)
+    engine, standard = choose_for_text(classic, standard, lesson, report, workers)
+    vocabularies, engines = (bitext.source_words, bitext.target_words), [s.engine for s in standard]
+    translator = Translator(side, bitext.target_sides, *vocabularies, engine, engines)
+    chosen |= classic.shape | {"orders": [trained.orders._asdict() for trained in standard]}
 
     listener, checksums = None, {"text": bitext.checksum} | _checksums(settings, encoding)
     if is_spoken:
         noisy = not bitext.transcripts.values.all()
         lexicon = spoken_vocabulary(bitext.source_words, entries, letters, noisy, report)
-        speech, defaults = (
-            Speech(lesson, lexicon, letters, report, workers),
-            default_weights(corpus.targets),
-        )
-        weights = np.array(list(defaults.values()))
-        listener, weights = speech.listener(classic.trial, classic.final, weights)
-        chosen["speech_weights"] = dict(zip(defaults, weights.tolist(), strict=True))
+        speech = Speech(lesson, lexicon, letters, report, workers)
+        listener, chosen["speech_weights"] = speech.listener(classic.trial, classic.final)
         checksums["audio"] = speech.checksum
     return Model(corpus.source, chosen, checksums, report.notices, translator, listener)
-
-
-def _why_classic(
-    classic: TrainedClassic, standard: Sequence[TrainedStandard], lesson: Lesson, workers: Workers
-) -> str | None:
-    """Return the reason, if there is one, to do without the standard machines."""
-    if any(_writes_nothing(one.engine.machine) for one in standard):
-        return "no words are surely linked"
-    if not len(lesson.development):
-        return None
-    examiner = Examiner(lesson, range(len(standard)), workers)
-    to_beat = examiner.loss(classic.tuned_trial, "Checking")
-    is_better = to_beat < np.mean([one.loss for one in standard]) - 1e-9
-    return "it did better on the development set" if is_better else None
-
-
-def _writes_nothing(machine: Machine) -> bool:
-    """Say whether the machine leaves out every word that it knows."""
-    source, targets = machine.phrases
-    is_known = source.sums(source.values != UNKNOWN) > 0
-    return bool(is_known.any() and not targets.lengths[is_known].any())
-
-
-def _tuned_for_lattices(
-    classic: TrainedClassic, lesson: Lesson, workers: Workers
-) -> TrainedClassic:
-    targets = range(len(lesson.bitext.targets))
-    if not targets:
-        return classic
-    weights = (
-        Examiner(lesson, targets, workers).tune_for_lattices(classic.tuned_trial).input_weights
-    )
-    return classic._replace(engine=replace(classic.engine, input_weights=weights))
 
 
 def _links(

@@ -16,6 +16,7 @@ from giati.inference.orders import choose_order
 from giati.inference.segmentation import segment
 from giati.inference.word_links import Aligned
 from giati.machines.engine import Engine
+from giati.report import Report
 from giati.settings import TrainSettings
 
 _BEAM, _MAX_ACTIVE = 12.0, 16
@@ -38,7 +39,11 @@ def classic_engine(classic: Classic, lesson: Lesson, weights: Doubles | None = N
     )
 
 
-def given_recogniser(ngram: Ngram, words: Sequence[str], lesson: Lesson) -> TrainedClassic:
+def given_recogniser(
+    ngram: Ngram, words: Sequence[str], lesson: Lesson, report: Report
+) -> TrainedClassic:
+    missing = sorted(set(lesson.bitext.source_words) - {"", *words})
+    report.words("Words that the n-gram lacks cannot be recognised", missing)
     classic = from_ngram(ngram, [lesson.bitext.numbers[word] for word in words])
     engine = classic_engine(classic, lesson)
     return TrainedClassic(classic, classic, engine, engine, {})

@@ -84,6 +84,8 @@ def prepare(
     # A speech model is tuned on speech. Development lines give way to training, never the reverse.
     is_useful = is_pair & has_audio if side.spoken else is_pair
     given = rows[~is_training & is_useful]
+    notice = "Development sentences that lack a side, or a speech model's audio, are not tuned on"
+    report.utterances(notice, [utterances[row] for row in rows[~is_training & ~is_useful]])
     repeated = same_source(bitext.source, given, rows[is_training])
     notice = "Development sentences that are also in training are not tuned on"
     report.utterances(notice, [utterances[row] for row in given[repeated]])

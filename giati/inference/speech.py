@@ -17,7 +17,7 @@ from fst.errors import InputError
 from fst.lattice import Lattice
 from fst.workers import Workers
 from giati.hearing import features_of
-from giati.inference.classic import Classic
+from giati.inference.classic import Classic, default_weights
 from giati.inference.development import FEWEST_TO_TUNE, judge_heard
 from giati.inference.lesson import Lesson
 from giati.inference.tuning import Candidates, tune
@@ -59,14 +59,14 @@ class Speech:
         transcripts = lesson.bitext.transcripts.take(self._rows)
         self._trainer = Trainer(list(features.values()), transcripts, lexicon, rate, workers)
 
-    def listener(
-        self, trial: Classic, final: Classic, weights: Doubles
-    ) -> tuple[Listener, Doubles]:
+    def listener(self, trial: Classic, final: Classic) -> tuple[Listener, dict[str, float]]:
         """Train without the development speech, tune on it, and then count in what was held out.
 
         `trial` has not seen the development sentences. Return the symbols' weights too.
         """
         lesson, acoustic_weight = self._lesson, _ACOUSTIC_WEIGHT
+        defaults = default_weights([side.language for side in lesson.bitext.target_sides])
+        weights = np.array(list(defaults.values()))
         everything, first, held_out = (
             np.flatnonzero(np.isin(self._rows, rows)).tolist()
             for rows in (lesson.rows(False), lesson.rows(True), lesson.development)
@@ -77,7 +77,8 @@ class Speech:
         scorer = self._trainer.refine(scorer, everything)
         misfits = [lesson.utterances[row] for row in self._rows[sorted(self._trainer.misfits)]]
         self._report.utterances("Audio that does not fit its transcript is left out", misfits)
-        return self._built(final, weights, scorer, acoustic_weight, merge=True), weights
+        listener = self._built(final, weights, scorer, acoustic_weight, merge=True)
+        return listener, dict(zip(defaults, weights.tolist(), strict=True))
 
     def _built(
         self, classic: Classic, weights: Doubles, scorer: GaussianScorer, weight: float, merge: bool

@@ -1,4 +1,4 @@
-"""The classic model's figures on public corpora."""
+"""Figures on public corpora."""
 
 import pytest
 
@@ -43,6 +43,13 @@ def test_an4(data):
 def test_mboshi_without_speakers_names(data):
     source, target = "mb.cleaned", "fr.cleaned.noPunct"
     train, test = (giati.read_corpus(data / "mboshi" / p, source, target) for p in ("train", "dev"))
-    wer, translations = scores(giati.train(train, preset="classic", tokenized=True), test)
+    wer, translations = scores(giati.train(train, tokenized=True), test)
     print(f"WER {wer:.2f}", translations[target]["bleu"])
     assert wer <= 55 and translations[target]["bleu"].value >= 10.5
+
+
+def test_the_standard_machine_on_eutrans(data):
+    recipe = giati.recipes.eutrans(data / "eutrans")
+    _, translations = scores(giati.train(recipe.train, recipe.dev, tokenized=True), recipe.test)
+    print(translations["en"]["wer"])
+    assert translations["en"]["wer"].value <= 4.4
