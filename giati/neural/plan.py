@@ -8,7 +8,7 @@ import numpy as np
 from fst.arrays import Ints, Ragged
 from giati.neural.rows import Longs
 
-_MOST_WORK = 2e11  # words read times width squared
+_MOST_WORK = 1.1e11  # words read times width squared
 _MOST_PASSES = 10
 _FEWEST_STEPS = 110
 
