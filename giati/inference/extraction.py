@@ -1,5 +1,6 @@
 """The phrase pairs that agree with the word links (Koehn et al. 2003), counted and scored."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from giati.machines.phrases import COPY, UNKNOWN, Phrases
 
 LONGEST_PHRASE = 7
 _LONGEST_SEEN_ONCE = 4  # the n-grams remember a longer one as well, in far less room
+_MANY_WORDS = 1_500_000  # beyond this, rare phrases would fill the memory, so they get shorter
 _MOST_TRANSLATIONS = 30
 _DISCOUNT, _ORIENTATION_PRIOR = 0.7, 1.5
 _LOOSE = 0.1  # what a loose occurrence counts for
@@ -54,7 +56,8 @@ def extract_phrases(
     pairs: Aligned, symbols: Symbols, word_costs: tuple[Doubles, Doubles]
 ) -> PhraseTable:
     """`word_costs` holds the cost of each source word given its links, and of each target word."""
-    found, pair, counts = _counted(_occurrences(pairs, symbols))
+    longest_seen_once = _LONGEST_SEEN_ONCE - (len(pairs.source.values) > _MANY_WORDS)
+    found, pair, counts = _counted(_occurrences(pairs, symbols), longest_seen_once)
     source_costs, target_costs = word_costs
     lexical = _in_target(target_costs, found), _in_source(source_costs, found)
     best = _cheapest_of_each(pair, lexical[0] + lexical[1] + np.float32(100) * found["loose"])
@@ -92,17 +95,24 @@ def extract_phrases(
     return PhraseTable(phrases, spans, features[kept], orientation)
 
 
-def _counted(found: NDArray[np.void]) -> tuple[NDArray[np.void], Ints, Floats]:
+def _counted(
+    found: NDArray[np.void], longest_seen_once: int
+) -> tuple[NDArray[np.void], Ints, Floats]:
     """Return the occurrences worth keeping, their pairs' numbers, and three counts for each.
 
     These count the pair, its source and its target, the occurrences that are dropped included.
     """
-    worth = np.where(found["loose"], _LOOSE, 1)
+    loose = np.flatnonzero(found["loose"])
+
+    def counted(group: Ints) -> Floats:
+        count = np.bincount(group)
+        return (count - (1 - _LOOSE) * np.bincount(group[loose], minlength=len(count))).astype("f")
+
     pair = _numbered(mixed(found["source_key"]) + found["target_key"])
-    kept = (np.bincount(pair, worth) > 1)[pair] | (found["n_source"] <= _LONGEST_SEEN_ONCE)
-    groups = pair, _numbered(found["source_key"]), _numbered(found["target_key"])
-    counts = [np.bincount(group, worth).astype(np.float32)[group[kept]] for group in groups]
-    return found[kept], pair[kept], np.array(counts)
+    kept = (counted(pair) > 1)[pair] | (found["n_source"] <= longest_seen_once)
+    groups = chain([pair], (_numbered(found[side]) for side in ("source_key", "target_key")))
+    counts = np.array([counted(group)[group[kept]] for group in groups])
+    return found[kept], pair[kept], counts
 
 
 def _numbered(keys: NDArray) -> Ints:

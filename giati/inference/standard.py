@@ -91,9 +91,10 @@ class Unweighted:
         """Each phrase's n-gram costs when it carries on from a history that is unknown."""
         nowhere = self.base.start.copy()
         nowhere[:N_SEGMENTS] = nowhere[HEADER : HEADER + GUESS] = 0
-        each = singles(1 + np.arange(self.base.phrases.n_phrases))
-        features = replay(self.base._replace(start=nowhere), each, whole=False).features
-        return features[:, :N_NGRAMS].astype(np.float32)
+        machine, labels = self.base._replace(start=nowhere), 1 + np.arange(len(self.base.cost))
+        parts = np.array_split(labels, 1 + len(labels) // 100_000)  # all features take room
+        replays = (replay(machine, singles(part), whole=False) for part in parts)
+        return np.vstack([one.features[:, :N_NGRAMS].astype(np.float32) for one in replays])
 
 
 def infer_standard(
@@ -129,7 +130,8 @@ def infer_standard(
         order = order or choose_order(*corpora[number], choices, settings.smoothing, _LEAST_GAIN)
         return estimate(*corpora[number], order, settings.smoothing, settings.prune), order
 
-    done = list(workers.map(estimated, range(len(corpora)), "Estimating n-grams"))
+    # One at a time: estimating takes several times the memory of the result.
+    done = list(map(estimated, workers.track(range(len(corpora)), "Estimating n-grams")))
     joint, placed, class_placed, words, word_classes = (ngram for ngram, _ in done)
     words, numbers = given or (words, np.arange(words.n_words, dtype=np.int32))
     zeros = np.zeros(table.phrases.n_phrases, np.float32)
