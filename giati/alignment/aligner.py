@@ -12,7 +12,7 @@ from fst.arrays import Floats, Ints, Ragged
 from fst.workers import Workers
 from giati.alignment.links import Links
 from giati.alignment.sampler import Model, Sampler
-from giati.alignment.symmetrise import likely_links
+from giati.alignment.symmetrise import THRESHOLD, likely_links
 
 # The model of each sweep in a run, and its share of the run's vote.
 SWEEPS = (
@@ -34,11 +34,14 @@ def align(
     workers: Workers,
     source_stems: Ints | None = None,
     target_stems: Ints | None = None,
+    with_guesses: bool = False,
 ) -> Links:
     """Link the words of each pair of sentences, which are rows of word ids. No row is empty.
 
     The same inputs and seed give the same links with any `workers`. The `stems` map word ids to
     coarser ids, so that the forms of a word share their evidence; see `prefix_stems`.
+    `with_guesses` adds doubtful links for target words that have none: they raise the error rate,
+    but place those words better than a rule does.
 
     >>> source = Ragged.of([[0], [1], [0, 1]] * 9)
     >>> target = Ragged.of([[7], [8], [8, 7]] * 9)
@@ -65,7 +68,8 @@ def align(
     next(sweeps, None)  # reports the last sweep as done
     forward /= len(randoms)
     backward /= len(randoms)
-    return likely_links(source.lengths, target.lengths, forward, backward)
+    links = likely_links(source.lengths, target.lengths, forward, backward)
+    return links if with_guesses else links.surer_than(THRESHOLD)
 
 
 def prefix_stems(vocabulary: Iterable[str]) -> Ints:

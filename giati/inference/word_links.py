@@ -13,6 +13,7 @@ from fst.workers import Workers
 from giati.alignment.aligner import align, prefix_stems
 from giati.alignment.links import Links
 from giati.alignment.pharaoh import format_links, read_pharaoh
+from giati.alignment.symmetrise import THRESHOLD
 from giati.conventions import SourceSide
 from giati.inference.bitext import LONGEST_SENTENCE, Bitext, number_corpus
 
@@ -46,6 +47,7 @@ def link_words(bitext: Bitext, rows: NDArray, target: int, seed: int, workers: W
         workers=workers,
         source_stems=prefix_stems(bitext.source_words),
         target_stems=prefix_stems(bitext.target_words[target]),
+        with_guesses=True,
     )
     return Aligned(source, translations, links)
 
@@ -64,7 +66,7 @@ def pharaoh_lines(corpus: Corpus, side: SourceSide, seed: int, workers: Workers)
         raise InputError("a Pharaoh file links the source to one language; name one --target")
     bitext = number_corpus(corpus.utterances, side, corpus.targets)
     rows = np.flatnonzero(((bitext.lengths > 0) & (bitext.lengths <= LONGEST_SENTENCE)).all(axis=0))
-    found = format_links(link_words(bitext, rows, 0, seed, workers).links)
+    found = format_links(link_words(bitext, rows, 0, seed, workers).links.surer_than(THRESHOLD))
     lines = dict(zip(rows.tolist(), found, strict=True))
     return [lines.get(row, "") for row in range(len(corpus))]
 
