@@ -25,6 +25,8 @@ def start(*arguments, stderr=PIPE):
     env = os.environ | {"TERM": "xterm"}
     return subprocess.Popen(
         command, stdin=PIPE, stdout=PIPE, stderr=stderr, encoding="utf-8", bufsize=1, env=env
+        # A shell's background jobs ignore Ctrl-C, and would hand that down.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
@@ -104,7 +106,7 @@ def test_each_typed_line_is_answered_until_ctrl_c(demo_folder, demo_model, jobs)
             print(line, file=process.stdin)
             assert process.stdout.readline() == f"{demo_model.translate(line)}\n"
         process.send_signal(signal.SIGINT)
-        assert (process.wait(), process.stderr.read()) == (130, "")
+        assert (process.wait(60), process.stderr.read()) == (130, "")
 
 
 def test_a_closed_pipe_stops_decoding_quietly(demo_folder, write):
@@ -112,7 +114,7 @@ def test_a_closed_pipe_stops_decoding_quietly(demo_folder, write):
     with start("decode", demo_folder, "text", "--jobs", 2) as process:
         assert process.stdout.readline()
         process.stdout.close()
-        assert (process.wait(), process.stderr.read()) == (141, "")
+        assert (process.wait(60), process.stderr.read()) == (141, "")
 
 
 def test_a_terminal_gets_a_bar_and_its_cursor_back(demo_folder, write):
