@@ -24,7 +24,13 @@ def start(*arguments, stderr=PIPE):
     command = [sys.executable, "-m", "giati", *map(str, arguments)]
     env = os.environ | {"TERM": "xterm"}
     return subprocess.Popen(
-        command, stdin=PIPE, stdout=PIPE, stderr=stderr, encoding="utf-8", bufsize=1, env=env
+        command,
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=stderr,
+        encoding="utf-8",
+        bufsize=1,
+        env=env,
         # A shell's background jobs ignore Ctrl-C, and would hand that down.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
