@@ -61,6 +61,8 @@ def segments(places):
 
 class Oracle:
     def __init__(self, translator):
+        self.vocabulary = translator.numbers
+        self.sources = translator.standard[0].machine.phrases.source.rows()
         (self.engine,), self.translator = translator.standard, translator
         self.machine = machine = self.engine.machine
         self.sources, self.targets = (side.rows() for side in machine.phrases)
@@ -154,8 +156,11 @@ class Oracle:
         """Return each translation's lowest cost, and the features of all its derivations."""
         weights, costs, features = np.array(list(self.engine.weights.values())), {}, {}
         for tokens, input_cost in inputs:
+            words = [self.vocabulary.get(token, 0) for token in tokens]
+            words = [word if [word] in self.sources else 0 for word in words]
+            choice = [len(words), self.engine.rarity[words].sum(), words.count(0)]
             for text, own in self.translations(tokens, most_segments):
-                row = np.append(own, [input_cost, len(tokens)])
+                row = np.array([*own, input_cost, *(choice if len(inputs) > 1 else [0, 0, 0])])
                 costs[text] = min(costs.get(text, np.inf), row @ weights)
                 features.setdefault(text, []).append(row)
         return costs, features
@@ -174,7 +179,7 @@ def trained(text_model, random_pairs, write):
 def assert_agrees(model, utterance, inputs, segments, sizes=(1, 3, 30)):
     costs, features = Oracle(model.translator).cheapest(inputs, segments)
     for n in sizes:
-        (best,) = model.decode_all([utterance], nbest=n, jobs=1, **EVERYTHING)
+        (best,) = model.decode_all([utterance], nbest=n, mbr=False, jobs=1, **EVERYTHING)
         found = best.nbest or [best]
         assert [one.cost for one in found] == pytest.approx(sorted(costs.values())[:n], abs=2e-3)
         assert len(set(map(str, found))) == len(found)
