@@ -71,7 +71,7 @@ def _train(
     else:
         classic = given_recogniser(ngram, ngram_words, lesson, report)
     standard = [
-        StandardTrainer(lesson, target, pairs, given, settings, workers).train()
+        StandardTrainer(lesson.of_target(target), target, pairs, given, settings, workers).train()
         for target, (pairs, given) in enumerate(zip_longest(aligned, target_ngrams))
         if settings.preset != "classic"
     ]
@@ -93,12 +93,13 @@ def _train(
 def _links(
     lesson: Lesson, settings: TrainSettings, encoding: str, workers: Workers
 ) -> Sequence[Aligned]:
-    bitext, targets = lesson.bitext, range(len(lesson.bitext.targets))
+    bitext = lesson.bitext
+    pairs = [lesson.of_target(target).pairs for target in range(len(bitext.targets))]
     if not settings.alignments:
-        return [link_words(bitext, lesson.pairs, t, settings.seed, workers) for t in targets]
+        return [link_words(bitext, rows, t, settings.seed, workers) for t, rows in enumerate(pairs)]
     return [
-        read_links(bitext, lesson.n_training, target, path, encoding).take(lesson.pairs)
-        for target, path in zip(targets, settings.alignments, strict=True)
+        read_links(bitext, lesson.n_training, target, path, encoding).take(pairs[target])
+        for target, path in enumerate(settings.alignments)
     ]
 
 

@@ -36,6 +36,11 @@ class Bitext:
         return np.array([side.lengths for side in (self.source, *self.targets)])
 
     @cached_property
+    def translated(self) -> NDArray[np.bool_]:
+        """For each target, whether each row has words in it."""
+        return self.lengths[1:] > 0
+
+    @cached_property
     def copies(self) -> list[Ints]:
         """For each target, the word that each source word is when it passes through, or -1."""
         copies = []

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fst.arrays import Doubles, Floats, Ragged, singles, stack
+from fst.arrays import Doubles, Floats, Ints, Ragged, singles, stack
 from fst.lattice import Paths, one_path
 from fst.ngram import Ngram
 from fst.search import Beams
 from fst.smoothing import estimate
+from fst.workers import Workers, shards
 from giati.inference.segmentation import segment
 from giati.inference.word_links import NOTHING, Aligned, LexicalTable
 from giati.machines.machine import Machine, classic_machine
@@ -38,6 +39,23 @@ class Classic:
     def machine(self, weights: Doubles) -> Machine:
         return classic_machine(self.phrases, self.joint, self.features, weights)
 
+    def best_symbols(self, sentences: Ragged, workers: Workers) -> Ragged:
+        """Return the best path for each sentence, under the weights that tuning starts from."""
+        weights = default_weights([str(number) for number in range(self.phrases.n_targets)])
+        machine = self.machine(np.array(list(weights.values())))
+        known = machine.trie.known(
+            1 + max(sentences.values.max(), self.phrases.source.values.max())
+        )
+
+        def best(row: int) -> Ints:
+            lattice, _ = search_words(
+                machine, one_path(known[sentences.row(row)] + 1), Beams(12, 8)
+            )
+            return lattice.best_paths().labels.values - 1
+
+        rows, stage = shards(range(sentences.n_rows), 200), "Filling in translations"
+        return stack(list(workers.map(lambda shard: Ragged.of(map(best, shard)), rows, stage)))
+
     def path_features(self, paths: Paths, weights: Doubles) -> tuple[Ragged, Doubles]:
         """Return each path's symbols, and its cost under the n-gram followed by its features."""
         labels = paths.labels.where(paths.labels.values > 0)
@@ -58,13 +76,14 @@ def default_weights(languages: Sequence[str]) -> dict[str, float]:
 def infer(
     source: Ragged,
     targets: Sequence[Aligned],
+    tables: Sequence[LexicalTable],
     untranslated: Ragged,
     shape: Shape,
     settings: TrainSettings,
+    workers: Workers,
 ) -> Classic:
     """Infer a transducer from sentence pairs, and from source sentences that stand alone."""
     seen, first = segment(source, targets, shape.segmentation == "phrase", shape.lean_forward)
-    tables = [LexicalTable(pairs) for pairs in targets]
     unknown = _passing_through(np.array([UNKNOWN]), len(targets))
     inner = np.setdiff1d(
         source.values, seen.source.values[seen.source.first[:-1]][seen.source.lengths == 1]
@@ -85,9 +104,7 @@ def infer(
     sentences = Ragged(first, symbol[1 : 1 + seen.n_phrases])
     classic = estimated(sentences)
     if untranslated.n_rows:  # they count as this first transducer would translate them
-        weights = default_weights([str(number) for number in range(len(targets))])
-        machine = classic.machine(np.array(list(weights.values())))
-        classic = estimated(stack([sentences, _best_symbols(machine, untranslated)]))
+        classic = estimated(stack([sentences, classic.best_symbols(untranslated, workers)]))
     return classic
 
 
@@ -99,13 +116,6 @@ def from_ngram(joint: Ngram, words: Sequence[int]) -> Classic:
 
 def _passing_through(words: np.ndarray, n_targets: int) -> Phrases:
     return Phrases.of(singles(words), [singles(np.full(len(words), COPY))] * n_targets)
-
-
-def _best_symbols(machine: Machine, sentences: Ragged) -> Ragged:
-    searches = (
-        search_words(machine, one_path(np.add(row, 1)), Beams(12, 8)) for row in sentences.rows()
-    )
-    return Ragged.of(lattice.best_paths().labels.values - 1 for lattice, _ in searches)
 
 
 def _features(phrases: Phrases, sentences: Ragged, tables: Sequence[LexicalTable]) -> Floats:

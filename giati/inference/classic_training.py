@@ -1,26 +1,29 @@
 """Shape and tune a classic transducer on development text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fst.arrays import Doubles, Ragged
 from fst.ngram import Ngram
 from fst.workers import Workers
 from giati.inference.classic import Classic, Shape, default_weights, from_ngram, infer
+from giati.inference.completion import completed, guess_translations
 from giati.inference.examiner import INPUT_WEIGHTS, Examiner
 from giati.inference.lesson import Lesson
 from giati.inference.orders import choose_order
 from giati.inference.segmentation import segment
-from giati.inference.word_links import Aligned
+from giati.inference.word_links import Aligned, LexicalTable
 from giati.machines.engine import Engine
 from giati.report import Report
 from giati.settings import TrainSettings
 
 _BEAM, _MAX_ACTIVE = 12.0, 16
 _CLEARLY_BETTER = 0.99  # of the loss
+_GUESSING_ORDER = 4
 
 
 class TrainedClassic(NamedTuple):
@@ -52,9 +55,10 @@ def given_recogniser(
 @dataclass(frozen=True)
 class ClassicTrainer:
     lesson: Lesson
-    aligned: Sequence[Aligned]  # for each target, the lesson's pairs
+    aligned: Sequence[Aligned]  # for each target, those of the lesson's pairs that have it
     settings: TrainSettings
     workers: Workers
+    _guesses: dict[tuple[int, bool, bool], Aligned] = field(default_factory=dict, init=False)
 
     def train(self) -> TrainedClassic:
         lesson, given = self.lesson, self.settings.segmentation
@@ -67,7 +71,8 @@ class ClassicTrainer:
         )
         if not (self.aligned and len(lesson.development)):
             shape = next(shapes)
-            trial, final = self._infer(shape, True), self._infer(shape, False)
+            trial = self._infer(shape, True)
+            final = self._infer(shape, False) if lesson.holds_out else trial
             engine = classic_engine(final, lesson)
             return TrainedClassic(trial, final, engine, engine, shape._asdict())
 
@@ -97,18 +102,37 @@ class ClassicTrainer:
 
     def _infer(self, shape: Shape, for_tuning: bool) -> Classic:
         lesson, rows = self.lesson, self.lesson.rows(for_tuning)
-        pairs = np.flatnonzero(np.isin(lesson.pairs, rows))
-        return infer(
-            lesson.source(lesson.pairs[pairs]),
-            [aligned.take(pairs) for aligned in self.aligned],
-            lesson.source(np.intersect1d(lesson.untranslated, rows)),
-            shape,
-            self.settings,
-        )
+        source, targets = self._pairs(for_tuning, shape.lean_forward)
+        tables = [LexicalTable(self._given(target, rows)) for target in range(len(targets))]
+        untranslated = lesson.source(np.intersect1d(lesson.untranslated, rows))
+        return infer(source, targets, tables, untranslated, shape, self.settings, self.workers)
+
+    def _given(self, target: int, rows: NDArray) -> Aligned:
+        """Return the translations into `target` that the corpus gives for `rows`."""
+        is_wanted = np.isin(self.lesson.of_target(target).pairs, rows)
+        return self.aligned[target].take(np.flatnonzero(is_wanted))
+
+    def _pairs(self, for_tuning: bool, lean_forward: bool) -> tuple[Ragged, list[Aligned]]:
+        """Return the sentences with every target, guessed where the corpus lacks it."""
+        lesson, targets = self.lesson, []
+        rows = np.intersect1d(lesson.pairs, lesson.rows(for_tuning))
+        for target, has in enumerate(lesson.bitext.translated[:, rows]):
+            pairs, key = (
+                self._given(target, rows),
+                (target, for_tuning and lesson.holds_out, lean_forward),
+            )
+            if not has.all():
+                if key not in self._guesses:
+                    shape = Shape("phrase", lean_forward, _GUESSING_ORDER)
+                    self._guesses[key] = guess_translations(
+                        pairs, lesson.source(rows[~has]), shape, self.settings, self.workers
+                    )
+                pairs = completed(pairs, self._guesses[key], has)
+            targets.append(pairs)
+        return lesson.source(rows), targets
 
     def _order(self, segmentation: str) -> int:
-        source = self.lesson.source(self.lesson.pairs)
-        seen, first = segment(source, self.aligned, segmentation == "phrase")
+        seen, first = segment(*self._pairs(False, False), segmentation == "phrase")
         phrases, symbols = seen.distinct()
         sentences, smoothing = Ragged(first, symbols), self.settings.smoothing
         return choose_order(sentences, phrases.n_phrases, range(2, 8), smoothing, 0.003)

@@ -12,17 +12,50 @@ FEWEST_TO_TUNE = 20
 _SHARE, _ENOUGH = 0.1, 500
 
 
-def hold_out(source: Ragged, eligible: NDArray, given: NDArray, most: int, seed: int) -> NDArray:
-    """Choose rows to tune on, from `eligible`, to go with the `given` development rows.
+def hold_out(
+    source: Ragged,
+    has: NDArray[np.bool_],
+    pairs: NDArray,
+    is_eligible: NDArray[np.bool_],
+    given: NDArray,
+    most: int,
+    seed: int,
+) -> NDArray:
+    """Choose rows to tune on, from the eligible `pairs`, to go with the `given` development rows.
 
-    They are distinct sentences, and the same whatever the order of the corpus. Sentences that
-    occur once come first: new input resembles them, and they take least from training.
+    `has` says, for each target, which rows have it. Each target gets distinct sentences, the same
+    whatever the order of the corpus, and gives up no more than its share of them. Those with the
+    most targets come first, and then those that occur once: new input resembles them, and they
+    take least from training.
     """
-    hashes = source.hashes()[eligible]
-    _, examples, counts = np.unique(hashes, return_index=True, return_counts=True)
-    wanted = min(int(_SHARE * len(examples)), min(most, _ENOUGH) if len(given) else most)
-    order = np.lexsort((np.random.default_rng(seed).random(len(counts)), counts > 1))
-    return np.sort(eligible[examples[order[: max(0, wanted - len(given))]]])
+    _, sentence = np.unique(source.hashes()[pairs], return_inverse=True)
+
+    def count(chosen: NDArray[np.bool_]) -> NDArray:
+        return np.array([np.bincount(sentence, one[pairs] & chosen) for one in has], int).T
+
+    takes, counts = count(np.ones(len(pairs), bool)) > 0, count(is_eligible)
+    gives, n_given = counts > 0, has[:, given].sum(axis=1)
+    room, wanted = ((_SHARE * marks.sum(axis=0)).astype(int) for marks in (takes, gives))
+    wanted = np.minimum(wanted, np.where(n_given, min(most, _ENOUGH), most))
+    can_tune = np.maximum(wanted, n_given) >= FEWEST_TO_TUNE
+    wanted = (wanted - n_given) * can_tune
+
+    candidates = np.flatnonzero(gives.any(axis=1))
+    keys = np.array([counts.max(axis=1) > 1, takes @ ~can_tune, -gives[:, can_tune].sum(axis=1)])
+    chance = np.random.default_rng(seed).random(len(candidates))
+    is_held = np.zeros(len(counts), bool)
+    for one in candidates[np.lexsort((chance, *keys[:, candidates]))]:
+        if wanted.max() <= 0:
+            break
+        if (wanted[gives[one]] > 0).any() and room[takes[one]].all():
+            is_held[one], wanted, room = True, wanted - gives[one], room - takes[one]
+
+    # One row of a sentence is enough, unless its translations are spread over several.
+    places = np.flatnonzero(is_held[sentence] & is_eligible)
+    places = places[np.argsort(-has[:, pairs[places]].sum(axis=0), kind="stable")]
+    having = (places[one[pairs[places]]] for one in has)
+    examples = [at[np.unique(sentence[at], return_index=True)[1]] for at in having]
+    return np.unique(pairs[np.concatenate(examples)])
 
 
 def same_source(source: Ragged, rows: NDArray, others: NDArray) -> NDArray[np.bool_]:
@@ -42,6 +75,8 @@ def judge_heard(bitext: Bitext, row: int, phrases: Phrases, paths: Ragged) -> Do
         read = used.source.values[used.source.first[owners(written.first)]]
         output = np.where(written.values == COPY, bitext.copies[number][read], written.values)
         outputs = Ragged(written.first[paths.first], output)
-        columns.append(bleu_statistics(outputs, references.row(row)))
+        columns.append(
+            bleu_statistics(outputs, references.row(row)) * bitext.translated[number, row]
+        )
     transcripts = Ragged(used.source.first[paths.first], used.source.values).rows()
     return np.column_stack([*columns, [Levenshtein.distance(said, truth) for said in transcripts]])

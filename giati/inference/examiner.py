@@ -44,7 +44,8 @@ class Examiner:
                 copied[copied >= len(bitext.source_words)] = UNKNOWN
                 output[output == COPY] = bitext.copies[target][copied]
                 reference = bitext.targets[target].row(row)
-                columns.append(bleu_statistics(Ragged(first, output), reference))
+                counts = len(reference) > 0 and self.lesson.is_tuned[target]
+                columns.append(bleu_statistics(Ragged(first, output), reference) * counts)
             return Candidates(found.features, np.pad(np.hstack(columns), ((0, 0), (0, 1))))
 
         rows = shards(list(inputs or self.lesson.development.tolist()), 50)

@@ -1,8 +1,9 @@
 """A corpus made ready to learn from: numbered, sorted into its uses, and word-aligned."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,16 +27,18 @@ class Lesson:
 
     utterances: Sequence[Utterance]
     bitext: Bitext
-    pairs: NDArray  # the corpus's rows that have words on every side
-    untranslated: NDArray  # its transcripts that lack a translation
+    pairs: NDArray  # the corpus's rows that have a source and any of its translations
+    untranslated: NDArray  # its transcripts that have no translation
     spoken: NDArray  # rows of either corpus that have audio and a transcript
     development: NDArray  # the rows to tune on; none if there are too few
+    withheld: NDArray  # no trial model sees their source sentences, whichever target they tune
+    is_tuned: NDArray  # for each target, whether enough development rows have it
     lattices: Mapping[int, Lattice]  # what a recogniser heard, for those of them that have it
     n_training: int
 
     @property
     def holds_out(self) -> bool:
-        return bool((self.development < self.n_training).any())
+        return bool((self.withheld < self.n_training).any())
 
     @cached_property
     def rarity(self) -> Floats:
@@ -46,9 +49,15 @@ class Lesson:
     def rows(self, for_tuning: bool) -> NDArray:
         """Return the rows to learn from, which while tuning lack the development sentences."""
         rows = np.union1d(self.pairs, self.untranslated)
-        return (
-            rows[~same_source(self.bitext.source, rows, self.development)] if for_tuning else rows
-        )
+        return rows[~same_source(self.bitext.source, rows, self.withheld)] if for_tuning else rows
+
+    def of_target(self, target: int) -> "Lesson":
+        """Return the lesson for a machine that writes one target: the rows that have it."""
+        has = self.bitext.translated[target]
+        development = self.development[has[self.development] & self.is_tuned[target]]
+        lattices = {row: self.lattices[row] for row in development.tolist() if row in self.lattices}
+        pairs = self.pairs[has[self.pairs]]
+        return replace(self, pairs=pairs, development=development, lattices=lattices)
 
     def source(self, rows: NDArray) -> Ragged:
         return self.bitext.source.take(rows)
@@ -68,7 +77,9 @@ def prepare(
     lengths, rows = bitext.lengths, np.arange(len(utterances))
     has_audio = np.array([utterance.audio is not None for utterance in utterances], bool)
     is_training, is_short = rows < len(corpus), (lengths <= LONGEST_SENTENCE).all(axis=0)
-    is_pair, is_spoken = is_short & lengths.all(axis=0), is_short & (lengths[0] > 0) & has_audio
+    # A recogniser learns from the source alone, which so stands for its one target.
+    has: NDArray = (bitext.translated if corpus.targets else True) & is_short & (lengths[:1] > 0)
+    is_pair, is_spoken = has.max(axis=0), is_short & (lengths[0] > 0) & has_audio
 
     for notice, concerned in {
         f"Sentences of over {LONGEST_SENTENCE} words are left out": ~is_short,
@@ -77,9 +88,14 @@ def prepare(
     }.items():
         report.utterances(notice, [utterances[row] for row in rows[concerned & is_training]])
     pairs = rows[is_training & is_pair]
-    if not len(pairs):
-        sides = " and ".join([corpus.source, *corpus.targets])
-        raise InputError(f"no sentence of the corpus has words in {sides}; check its files")
+    for number, is_there in enumerate(has):
+        if not is_there[pairs].any():
+            sides = " and ".join([corpus.source, *corpus.targets[number : number + 1]])
+            raise InputError(f"no sentence of the corpus has words in {sides}; check its files")
+    for language, is_there in zip(corpus.targets, has, strict=False):
+        for kind, part in (("Sentences", is_training), ("Development sentences", ~is_training)):
+            lacking = [utterances[row] for row in rows[part & is_pair & ~is_there]]
+            report.utterances(f"{kind} with no {language} serve only the other targets", lacking)
 
     # A speech model is tuned on speech. Development lines give way to training, never the reverse.
     is_useful = is_pair & has_audio if side.spoken else is_pair
@@ -90,11 +106,15 @@ def prepare(
     notice = "Development sentences that are also in training are not tuned on"
     report.utterances(notice, [utterances[row] for row in given[repeated]])
     given, most = given[~repeated], _MOST_SPEECH if side.spoken else _MOST_TEXT
-    held_out = hold_out(bitext.source, rows[is_training & is_useful], given, most, seed)
+    held_out = hold_out(bitext.source, has, pairs, is_useful[pairs], given, most, seed)
     development = np.concatenate([held_out, given])
-    if len(development) < FEWEST_TO_TUNE:
+    is_tuned = has[:, development].sum(axis=1) >= FEWEST_TO_TUNE
+    development = development[is_tuned @ has[:, development]]
+    if not is_tuned.any():
         report.say("The corpus is too small to tune on, so the model has default weights")
-        development = development[:0]
+    else:
+        for language in compress(corpus.targets, ~is_tuned):
+            report.say(f"Too few sentences have {language} to tune for it")
     spoken = rows[is_spoken & (is_training | np.isin(rows, development)) & side.spoken]
     untranslated = rows[is_training & is_spoken & ~is_pair]
     lattices = {
@@ -103,5 +123,14 @@ def prepare(
         if (lattice := utterances[row].lattice)
     }
     return Lesson(
-        utterances, bitext, pairs, untranslated, spoken, development, lattices, len(corpus)
+        utterances,
+        bitext,
+        pairs,
+        untranslated,
+        spoken,
+        development,
+        withheld=development,
+        is_tuned=is_tuned,
+        lattices=lattices,
+        n_training=len(corpus),
     )

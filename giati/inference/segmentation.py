@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fst.arrays import Ints, Ragged, offsets, owners
 from giati.inference.word_links import Aligned
-from giati.machines.phrases import Phrases
+from giati.machines.phrases import COPY, Phrases
 
 
 def segment(
@@ -23,6 +23,8 @@ def segment(
     closes = np.full(len(source.values), not (join and targets))
     for places in (*written_at, source.first[1:] - 1):
         closes[places] = True
+    for places, pairs in zip(written_at, targets, strict=True):
+        closes[places[pairs.target.values == COPY] - 1] = True  # a symbol copies its only word
     symbol = offsets(closes)  # of each source word, and then the count of symbols
     reads = Ragged(np.append(0, np.flatnonzero(closes) + 1).astype(np.int32), source.values)
     writes = [

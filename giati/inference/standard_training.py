@@ -38,7 +38,7 @@ class TrainedStandard(NamedTuple):
 
 @dataclass(frozen=True)
 class StandardTrainer:
-    lesson: Lesson
+    lesson: Lesson  # of this target
     target: int
     aligned: Aligned  # the lesson's pairs
     given: GivenNgram | None
