@@ -12,31 +12,33 @@ import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from shlex import quote
 
 from acoustic.lexicon import PLACES, Lexicon, make_lexicon, pronounce
 from acoustic.pronunciation import read_lexicon
 from corpora.corpus import Corpus
 from fst.arpa import write_arpa
 from fst.arrays import Ragged, owners
-from fst.files import write_lines
+from fst.files import read_lines, write_lines
 from fst.smoothing import estimate
 
 SILENCE = 1  # Kaldi's phone `p + 1` is our placed phone `p`
 MONOPHONE_REALIGNMENTS = {*range(1, 11), *range(12, 21, 2), *range(23, 39, 3)}
 TRIPHONE_REALIGNMENTS = {10, 20, 30}
 FEATURES = "ark,s,cs:features.ark"
+DECODING = "--beam=13 --max-active=7000 --acoustic-scale=0.083333 --allow-partial=true"
 EVEN_ODDS = math.log(2)  # of a pause between two words
 
 
 def run(folder: Path, *commands: str, check: bool = True) -> float:
     """Run shell pipelines in `folder`, and return the CPU seconds that they took."""
-    before = _children_seconds()
+    before = children_seconds()
     with (folder / "log.txt").open("a") as log:
         for command in commands:
             shell = ["bash", "-o", "pipefail", "-c", command]
             if subprocess.run(shell, cwd=folder, stdout=log, stderr=log).returncode and check:
                 raise SystemExit(f"{command.split()[0]} failed; see the end of {log.name}")
-    return _children_seconds() - before
+    return children_seconds() - before
 
 
 def train(
@@ -47,7 +49,7 @@ def train(
     words = sorted({word for utterance in corpus for word in utterance.source.split()})
     entries = read_lexicon(lexicon_file) if lexicon_file else {}
     lexicon = make_lexicon(pronounce(words, entries, {})[0])
-    _write_recordings(corpus, folder)
+    write_recordings(corpus, folder)
     _write_text(corpus, words, folder)
     _write_phones(lexicon, folder)
     _write_lexicon(lexicon, folder)
@@ -58,6 +60,17 @@ def train(
         "graph": _graph(),
     }
     return {name: run(folder, *commands) for name, commands in stages.items()}
+
+
+def recognise(system: Path, folder: Path) -> list[str]:
+    """Transcribe what `write_recordings` listed in `folder`, with what `train` left in `system`."""
+    model, graph = (quote(str(system.resolve() / name)) for name in ("tri.mdl", "HCLG.fst"))
+    decode = f"gmm-decode-faster {DECODING} {model} {graph} {FEATURES} ark,t:best"
+    run(folder, *_features(), decode)
+    words = {label: word for word, label in map(str.split, read_lines(system / "words.txt"))}
+    paths = {key: labels for key, *labels in map(str.split, read_lines(folder / "best"))}
+    keys = [line.split()[0] for line in read_lines(folder / "wav.scp")]
+    return [_line(words[label] for label in paths.get(key, [])) for key in keys]
 
 
 def _features() -> list[str]:
@@ -113,7 +126,8 @@ def _graph() -> list[str]:
         "make-h-transducer --disambig-syms-out=h_marks contexts tri.tree tri.mdl H.fst",
         f"fsttablecompose H.fst CLG.fst | {determinise} | fstrmsymbols h_marks | fstrmepslocal"
         " | fstminimizeencoded | add-self-loops --self-loop-scale=0.1 --reorder=true tri.mdl"
-        " | fstconvert --fst_type=const > HCLG.fst",
+        " | fstconvert --fst_type=const > HCLG.draft",
+        "mv HCLG.draft HCLG.fst",  # so that the graph is there only if the training ended
     ]
 
 
@@ -139,7 +153,7 @@ def _growing(first: int, last: int, iteration: int, steps: int) -> int:
     return first + (last - first) * min(iteration, steps) // steps
 
 
-def _write_recordings(corpus: Corpus, folder: Path) -> None:
+def write_recordings(corpus: Corpus, folder: Path) -> None:
     paths = [os.path.relpath(u.audio.path, folder) for u in corpus if u.audio and u.audio.path]
     _write_table(folder / "wav.scp", paths)
     _write_table(folder / "utt2spk", [str(utterance.speaker) for utterance in corpus])
@@ -234,6 +248,6 @@ def _line(fields: Iterable[object]) -> str:
     return " ".join(map(str, fields))
 
 
-def _children_seconds() -> float:
+def children_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime

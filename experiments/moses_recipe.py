@@ -7,7 +7,7 @@ filtered for the test set off the clock, which favours Moses.
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
 
@@ -46,9 +46,15 @@ class Moses:
         decoder = f"{self._path('bin/moses')} -f test-tables/moses.ini {self._flags}"
         loading = min(run(self.folder, f"{decoder} < /dev/null") for _ in range(2))
         seconds = min(run(self.folder, f"{decoder} < test.f > test.e") for _ in range(2))
-        restored = str.maketrans(STAND_INS, RESERVED)
-        lines = [line.translate(restored).strip() for line in read_lines(self.folder / "test.e")]
-        return lines, seconds - loading, loading
+        return self._read("test.e"), seconds - loading, loading
+
+    def translate_unforeseen(self, sentences: Sequence[str], scratch: Path) -> list[str]:
+        """Translate once, in `scratch`, with whole tables: none was filtered for this input."""
+        there, configuration = replace(self, folder=scratch), quote(str(self.folder / "tuned.ini"))
+        there._write("heard.f", sentences)
+        decoder = f"{self._path('bin/moses')} -f {configuration} {self._flags}"
+        run(scratch, f"{decoder} < heard.f > heard.e")
+        return there._read("heard.e")
 
     @property
     def _flags(self) -> str:
@@ -100,6 +106,10 @@ class Moses:
 
     def _path(self, name: str) -> str:
         return quote(str(self.root / name))
+
+    def _read(self, name: str) -> list[str]:
+        restored = str.maketrans(STAND_INS, RESERVED)
+        return [line.translate(restored).strip() for line in read_lines(self.folder / name)]
 
     def _write(self, name: str, lines: Sequence[str]) -> None:
         hidden = str.maketrans(RESERVED, STAND_INS)
