@@ -116,6 +116,7 @@ class Contest:
     def prepare(systems: Systems) -> "Contest":
         wavs, folder = systems.work / "test", systems.work / "decoding"
         folder.mkdir(parents=True, exist_ok=True)
+        assert systems.recipe.test is not None
         return Contest(systems, as_wav(systems.recipe.test, wavs), wavs, folder)
 
     @property
