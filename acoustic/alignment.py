@@ -42,7 +42,8 @@ class Aligner:
         spelt = lexicon.spell(_chains(transcripts, opening=n_words), words)
         spelt.input[spelt.input > lexicon.end_label] = 0
         contexts = np.arange(n_triphones * N_STATES, dtype=np.int32).reshape(-1, N_STATES)
-        network = expand(spelt, context, contexts, np.zeros(n_triphones, np.int32), merge=False)
+        none = np.zeros(n_triphones, np.int32)
+        network = expand(spelt, context, contexts, none, none.astype(bool), merge=False)
 
         opens = (network.output > 0) & (network.source == network.start)
         self._starts = network.target[opens][np.argsort(network.output[opens])]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from acoustic.lexicon import BEGINS_WORD, ENDS_WORD, N_FILLERS, PLACES, Lexicon
 from fst.arrays import Ints, offsets, owners, ranges
@@ -65,15 +66,24 @@ def context_transducer(lexicon: Lexicon) -> tuple[Transducer, Triphones]:
 
 
 def expand(
-    network: Transducer, context: Transducer, units: Ints, marks: Ints, *, merge: bool
+    network: Transducer,
+    context: Transducer,
+    units: Ints,
+    marks: Ints,
+    slots: NDArray[np.bool_],
+    *,
+    merge: bool,
 ) -> Transducer:
     """Return H ∘ C ∘ `network`, whose input `u + 1` reads a frame as unit `u`.
 
-    `units` has a row for each triphone. `marks` are written as the triphones are entered. `merge`
-    shares the states that triphones begin with, which takes seconds and halves the search's work.
+    `units` has a row for each triphone. `marks` are written as the triphones are entered, and those
+    that are `slots` enter slot 0 instead of reading frames. `merge` shares the states that
+    triphones begin with, which takes seconds and halves the search's work.
     """
+    entering = units.max() + 1
     labels = 1 + units * _MARKS
     labels[:, 0] -= marks
+    labels[slots] = 1 + entering * _MARKS, 0, 0
     codes = np.ravel_multi_index(tuple(labels.T), (labels.max() + 1,) * N_STATES)
     _, examples, model = np.unique(codes, return_index=True, return_inverse=True)
     models = labels[examples]  # triphones with equal densities have become one
@@ -89,12 +99,14 @@ def expand(
         expanded = optimise(expanded)
     unit, mark = np.divmod(expanded.input - 1, _MARKS)
     output = np.where(expanded.input > 0, -mark, expanded.output)
-    return _with_self_loops(expanded._replace(input=unit + 1, output=output))
+    return with_self_loops(
+        expanded._replace(input=np.where(unit == entering, -1, unit + 1), output=output)
+    )
 
 
-def _with_self_loops(network: Transducer) -> Transducer:
+def with_self_loops(network: Transducer) -> Transducer:
     """Let each state repeat the unit by which it is entered."""
-    network, entry = split_by_entry(network, network.input)
+    network, entry = split_by_entry(network, network.input.clip(0))
     builder, states = Builder(network.n_states), np.flatnonzero(entry)
     builder.add_arcs(*network[:5])
     builder.add_arcs(states, states, entry[states])

@@ -1,4 +1,4 @@
-"""Mel-frequency cepstra as Kaldi computes them, their normalisation, and their derivatives."""
+"""Mel-frequency cepstra, as Kaldi computes them."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -11,33 +11,50 @@ from fst.arrays import Doubles, Floats
 FRAME_SHIFT, FRAME_LENGTH = 0.010, 0.025  # seconds
 N_BANDS, N_CEPSTRA = 23, 13
 N_FEATURES = 3 * N_CEPSTRA
+NO_CEPSTRA = np.empty((0, N_CEPSTRA), np.float32)
 _PRE_EMPHASIS, _LIFTER, _LOWEST_FREQUENCY = 0.97, 22, 20
 DECIBEL = np.log(10) / 10 * np.sqrt(N_BANDS)  # in the units of cepstrum 0
-_SPEAKER_FRAMES = 300
+STEP = 32  # frames; live sound moves through every stage by so many at a time
 _BLOCK = 256  # frames: small enough to stay in the processor's cache
 
 
 def cepstra(blocks: Iterable[Floats], rate: int, dither: bool = True) -> Floats:
     """Return a row of cepstra for each whole frame of samples in ±1, however they are cut."""
-    shift, length = round(FRAME_SHIFT * rate), round(FRAME_LENGTH * rate)
-    span = (_BLOCK - 1) * shift + length
-    waiting, rows = np.empty(0, np.float32), [np.empty((0, N_CEPSTRA), np.float32)]
-    for block in blocks:
-        waiting = np.concatenate([waiting, block])
-        while len(waiting) >= span:
-            rows.append(_cepstra_of_block(waiting[:span], rate, dither))
-            waiting = waiting[_BLOCK * shift :]
-    if len(waiting) >= length:
-        rows.append(_cepstra_of_block(waiting, rate, dither))
-    return np.concatenate(rows)
+    analyser = Analyser(rate, _BLOCK, dither)
+    return np.concatenate([*map(analyser.feed, blocks), analyser.finish()])
 
 
-def _cepstra_of_block(samples: Floats, rate: int, dither: bool) -> Floats:
-    window, bands, cosines, noise = _tables(rate)
+class Analyser:
+    """Turns samples into cepstra as they come, in blocks of `size` frames from the start."""
+
+    def __init__(self, rate: int, size: int = STEP, dither: bool = True) -> None:
+        self._rate, self._size, self._dither = rate, size, dither
+        self._shift, self._length = round(FRAME_SHIFT * rate), round(FRAME_LENGTH * rate)
+        self._waiting, self._n_frames = np.empty(0, np.float32), 0
+
+    def feed(self, samples: Floats) -> Floats:
+        self._waiting, rows = np.concatenate([self._waiting, samples]), [NO_CEPSTRA]
+        span = (self._size - 1) * self._shift + self._length
+        while len(self._waiting) >= span:
+            rows.append(self._analyse(self._waiting[:span]))
+        return np.concatenate(rows)
+
+    def finish(self) -> Floats:
+        return self._analyse(self._waiting) if len(self._waiting) >= self._length else NO_CEPSTRA
+
+    def _analyse(self, samples: Floats) -> Floats:
+        samples = samples * np.float32(32768)
+        if self._dither:  # digital silence would otherwise have no variance
+            noise = _tables(self._rate)[-1]
+            samples += noise[self._n_frames % _BLOCK * self._shift :][: len(samples)]
+        self._waiting = self._waiting[self._size * self._shift :]
+        self._n_frames += self._size
+        return _cepstra_of_block(samples, self._rate)
+
+
+def _cepstra_of_block(samples: Floats, rate: int) -> Floats:
+    window, bands, cosines, _ = _tables(rate)
     shift, length = round(FRAME_SHIFT * rate), len(window)
-    samples = samples * np.float32(32768)
-    if dither:  # digital silence would otherwise have no variance
-        samples += noise[: len(samples)]
     # The window is 0 at its first sample, so all frames can share one pre-emphasised signal.
     emphasised = samples.copy()
     emphasised[1:] -= np.float32(_PRE_EMPHASIS) * samples[:-1]
@@ -67,39 +84,3 @@ def _tables(rate: int) -> tuple[Floats, ...]:
 
 def _mel(frequency: float | np.ndarray) -> Doubles:
     return np.asarray(1127 * np.log1p(frequency / 700))
-
-
-def is_loud(cepstra: Floats) -> np.ndarray:
-    """Say of each frame whether it is nearer in level to the loud frames than to the quiet."""
-    if len(cepstra) == 0:
-        return np.zeros(0, bool)
-    level = cepstra[:, 0]
-    quiet, loud = np.sort(level)[[len(level) // 20, -1 - len(level) // 20]]
-    quiet = max(quiet, loud - 50 * DECIBEL)  # digital silence is no guide to the noise
-    return level >= min(loud, quiet + 0.4 * (loud - quiet))
-
-
-def voice_totals(cepstra: Floats) -> Doubles:
-    """Sum the loud frames, with their count last. Totals of one speaker can be added up."""
-    loud = cepstra[is_loud(cepstra)]
-    return np.append(loud.sum(axis=0, dtype=np.float64), len(loud))
-
-
-def normalised_features(cepstra: Floats, speaker: Doubles | None = None) -> Floats:
-    """Subtract the mean of the loud frames, and append first and second derivatives.
-
-    A short utterance has an unsteady mean, so it is drawn towards the `speaker`'s totals.
-    """
-    if len(cepstra) == 0:
-        return np.empty((0, N_FEATURES), np.float32)
-    totals = voice_totals(cepstra)
-    if speaker is not None:
-        totals += speaker * min(1, _SPEAKER_FRAMES / speaker[-1])
-    centred = cepstra - (totals[:-1] / totals[-1]).astype(np.float32)
-    slopes = _slopes(centred[np.arange(-4, len(centred) + 4).clip(0, len(centred) - 1)])
-    return np.hstack([centred, slopes[2:-2], _slopes(slopes)])
-
-
-def _slopes(rows: Floats) -> Floats:
-    """Regress over five frames, which loses two at each end."""
-    return (rows[3:-1] - rows[1:-3] + 2 * (rows[4:] - rows[:-4])) / 10

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
 from acoustic.pronunciation import NOISE, SILENCE, Pronunciation, spell_out
-from fst.arrays import Ints, Ragged, are_offsets, offsets, owners, ranges
+from fst.arrays import Ints, Ragged, are_offsets, offsets, owners, ranges, stack
 from fst.errors import InputError
 from fst.openfst import compose
 from fst.transducer import Builder, Transducer
@@ -15,7 +16,8 @@ from fst.transducer import Builder, Transducer
 BEGINS_WORD, ENDS_WORD, PLACES = 1, 2, 4
 N_FILLERS = 2  # phone 0 is silence and phone 1 is noise
 MOST_PHONES = 500
-_FILLER_COSTS = (0.5, 4.0)
+FILLER_COSTS = (0.5, 4.0)
+_SLOT = ""  # no phone of a user's has this name
 
 Entries = Mapping[str, Sequence[Pronunciation]]
 
@@ -41,6 +43,19 @@ class Lexicon:
     def of(self, word: int) -> list[Pronunciation]:
         rows = self.pronunciations.take(np.arange(self.first[word], self.first[word + 1])).rows()
         return [tuple(self.phones[placed // PLACES] for placed in row) for row in rows]
+
+    @property
+    def slot(self) -> int | None:
+        """The phone that stands for a network to be filled in later, if there is one."""
+        return len(self.phones) - 1 if self.phones[-1] == _SLOT else None
+
+    def with_slot(self) -> "Lexicon":
+        """Return the lexicon with one more word, which is pronounced as the slot."""
+        placed = Ragged.of([[PLACES * len(self.phones) + BEGINS_WORD + ENDS_WORD]])
+        first = np.append(self.first, self.first[-1] + 1)
+        return Lexicon(
+            [*self.phones, _SLOT], first, stack([self.pronunciations, placed]), self.noisy
+        )
 
     def is_sound(self, n_words: int) -> bool:
         return self.pronunciations.is_sound(PLACES * len(self.phones)) and are_offsets(
@@ -78,7 +93,7 @@ class Lexicon:
         is_last = np.roll(is_first, -1)
         builder.add_arcs(after_word[is_last], hubs[0], self.end_label + 1 + phrase[is_last])
         pauses = np.append(after_word[~is_last], hubs[0])[:, None]
-        builder.add_arcs(pauses, pauses, self.fillers + 1, 0, _FILLER_COSTS[: len(self.fillers)])
+        builder.add_arcs(pauses, pauses, self.fillers + 1, 0, FILLER_COSTS[: len(self.fillers)])
 
         n_variants = np.diff(self.first)[phrases.values]
         variants = self.pronunciations.take(ranges(self.first[phrases.values], n_variants))
@@ -104,6 +119,7 @@ def pronounce(
     """Return each word's pronunciations, and the words that had to be read from their spelling.
 
     A letter stands for the phone of its own name, in any case, among `phones` or the entries'.
+    Where `phones` lack an accented letter, it is read without its accents.
     """
     any_case: dict[str, list[Pronunciation]] = {}
     for word, variants in entries.items():
@@ -112,8 +128,13 @@ def pronounce(
     used = {phone for variants in entries.values() for variant in variants for phone in variant}
     namesakes = {phone.lower(): phone for phone in sorted({*used, *phones})}
     found = [entries.get(word) or any_case.get(word.lower()) for word in words]
+
+    def phone(sound: str) -> str:
+        plain = namesakes.get(normalize("NFD", sound)[0]) if phones else None
+        return namesakes.get(sound, sound if sound in phones else plain or sound)
+
     return [
-        variants or [tuple(namesakes.get(sound, sound) for sound in spell_out(word, letters))]
+        variants or [tuple(map(phone, spell_out(word, letters)))]
         for word, variants in zip(words, found, strict=True)
     ], [word for word, variants in zip(words, found, strict=True) if not variants]
 

@@ -1,38 +1,72 @@
-"""Cut a long recording at its pauses."""
+"""Cut sound into sentences at its pauses, as it comes."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from acoustic.features import DECIBEL, FRAME_SHIFT, is_loud
+from acoustic.features import DECIBEL, FRAME_SHIFT, NO_CEPSTRA, STEP
+from acoustic.normalisation import threshold
 from fst.arrays import Floats
 
-LONGEST_PIECE = round(30 / FRAME_SHIFT)  # frames
-_PAUSE, _MARGIN, _SHORTEST_SOUND = 50, 25, 8
-_WINDOW = 1000
+LONGEST_SENTENCE = round(30 / FRAME_SHIFT)  # frames
+_SHORTEST_SOUND, _WINDOW = 8, 1000  # frames; levels drift, so older ones are forgotten
+_LEAST_CONTRAST = 10 * DECIBEL  # steady noise varies by less
+_LEAD = 6  # steps kept from before a sentence's first sound
 
 
-def pieces(cepstra: Floats) -> list[slice]:
-    """Return the stretches of frames to decode one by one. A short recording stays whole."""
-    if len(cepstra) <= LONGEST_PIECE:
-        return [slice(0, len(cepstra))]
-    # Each stretch has its own threshold, since levels drift; a stretch of even level is a pause.
-    windows = np.array_split(cepstra, len(cepstra) // _WINDOW)
-    sounding = [is_loud(part) & (np.ptp(part[:, 0]) > 15 * DECIBEL) for part in windows]
-    loud = np.flatnonzero(np.concatenate(sounding))
-    return [
-        piece
-        for run in np.split(loud, np.flatnonzero(np.diff(loud) > _PAUSE) + 1)
-        if len(run) >= _SHORTEST_SOUND
-        for piece in _cut(cepstra[:, 0], max(0, run[0] - _MARGIN), run[-1] + _MARGIN)
-    ]
+class Stretch(NamedTuple):
+    """Some frames of the sentence that begins at frame `start`."""
+
+    start: int
+    cepstra: Floats
+    is_last: bool
 
 
-def _cut(level: Floats, start: int, end: int) -> list[slice]:
-    """Cut speech that has no clear pause at its quietest moments."""
-    cuts, end = [start], min(end, len(level))
-    while end - cuts[-1] > LONGEST_PIECE:
-        earliest = cuts[-1] + LONGEST_PIECE // 3
-        smoothed = np.convolve(
-            level[earliest : earliest + LONGEST_PIECE // 2], np.ones(20), "valid"
-        )
-        cuts.append(earliest + int(smoothed.argmin()) + 10)
-    return [slice(*pair) for pair in zip(cuts, [*cuts[1:], end], strict=True)]
+class Cutter:
+    """Passes on the frames of sentences, and drops the long silences between them."""
+
+    def __init__(self, pause: float) -> None:
+        self._pause = pause / FRAME_SHIFT
+        self._waiting, self._levels, self._time = NO_CEPSTRA, NO_CEPSTRA[:, 0], 0
+        self._lead: deque[Floats] = deque(maxlen=_LEAD)
+        self._start: int | None = None
+
+    def feed(self, cepstra: Floats, is_last: bool = False) -> Iterator[Stretch]:
+        rows = np.concatenate([self._waiting, cepstra]) if len(self._waiting) else cepstra
+        n_whole = len(rows) // STEP * STEP
+        self._waiting = rows[n_whole:]
+        for at in range(0, n_whole, STEP):
+            yield from self._step(rows[at : at + STEP], is_last=False)
+        if is_last and len(self._levels) + len(self._waiting) > _SHORTEST_SOUND:
+            yield from self._step(self._waiting, is_last=True)
+
+    def _step(self, rows: Floats, is_last: bool) -> Iterator[Stretch]:
+        self._time += len(rows)
+        self._levels = np.append(self._levels[-_WINDOW:], rows[:, 0])
+        ordered = np.sort(self._levels)
+        quiet, loud = ordered[len(ordered) // 20], ordered[-_SHORTEST_SOUND]
+        least = threshold(quiet, loud) if loud - quiet > _LEAST_CONTRAST else np.inf
+        if self._start is None:
+            self._lead.append(rows)
+            rows = np.concatenate(self._lead)
+            if (rows[:, 0] >= least).sum() < _SHORTEST_SOUND:
+                return
+            self._start = self._time - len(rows)
+            self._lead.clear()
+
+        sounding = np.flatnonzero(self._levels >= least)
+        silence = len(self._levels) - 1 - sounding[-1] if len(sounding) else np.inf
+        # A sentence that grows long is cut at ever shorter pauses.
+        room = 1 - (self._time - self._start) / LONGEST_SENTENCE
+        is_last = is_last or silence >= min(self._pause, room * min(2 * self._pause, _WINDOW))
+        start, self._start = self._start, None if is_last else self._start
+        yield Stretch(start, rows, is_last)
+
+
+def sentences(cepstra: Floats, pause: float) -> Iterator[Stretch]:
+    """Yield each sentence of a whole recording in one stretch."""
+    for start, parts in groupby(Cutter(pause).feed(cepstra, is_last=True), lambda part: part.start):
+        yield Stretch(start, np.concatenate([part.cepstra for part in parts]), True)

@@ -1,17 +1,20 @@
 """The seam between sound and search, and the Gaussian model behind it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-from acoustic.context import context_transducer, expand
+import numpy as np
+
+from acoustic.context import Triphones, context_transducer, expand
 from acoustic.densities import score_blocks
 from acoustic.features import FRAME_SHIFT, N_FEATURES
 from acoustic.gaussians import Mixtures
-from acoustic.lexicon import Lexicon
+from acoustic.lexicon import PLACES, Lexicon
+from acoustic.normalisation import Normalisation
 from acoustic.tree import Tree
-from fst.arrays import Floats
+from fst.arrays import Floats, Ints
 from fst.transducer import Transducer
 
 
@@ -26,8 +29,8 @@ class Scorer(Protocol):
         """Seconds from one row of costs to the next."""
 
     @property
-    def look_ahead(self) -> float | None:
-        """Seconds of later sound that a row needs; None if it needs the whole utterance."""
+    def streams(self) -> bool:
+        """Whether it gives rows before the utterance has ended."""
 
     def costs(self, features: Floats) -> Iterator[Floats]:
         """Yield the frames × units matrix of costs, a block of frames at a time."""
@@ -43,9 +46,13 @@ class GaussianScorer:
     sample_rate: int
     tree: Tree
     mixtures: Mixtures
+    normalisation: Normalisation = field(default_factory=Normalisation)
 
     frame_shift = FRAME_SHIFT
-    look_ahead = None  # the mean of the whole utterance is subtracted
+
+    @property
+    def streams(self) -> bool:
+        return self.normalisation.usual is not None
 
     @property
     def n_units(self) -> int:
@@ -60,9 +67,21 @@ class GaussianScorer:
 
     def expand(self, network: Transducer, lexicon: Lexicon, *, merge: bool) -> Transducer:
         context, triphones = context_transducer(lexicon)
-        return expand(network, context, self.tree.units(triphones), triphones.marks, merge=merge)
+        units, slots = (
+            self.units(triphones, lexicon.slot),
+            triphones.centre // PLACES == lexicon.slot,
+        )
+        return expand(network, context, units, triphones.marks, slots, merge=merge)
+
+    def units(self, triphones: Triphones, slot: int | None = None) -> Ints:
+        """Return the unit of each state of each triphone. The phone `slot` counts as silence."""
+        left, centre, right = triphones
+        is_slot = left == slot, centre // PLACES == slot, right == slot
+        return self.tree.units(Triphones(*np.where(is_slot, 0, triphones)))
 
     def is_sound(self, n_phones: int) -> bool:
-        return self.tree.is_sound(n_phones) and self.mixtures.is_sound(
-            self.tree.n_units, N_FEATURES
+        return (
+            self.tree.is_sound(n_phones)
+            and self.mixtures.is_sound(self.tree.n_units, N_FEATURES)
+            and self.normalisation.is_sound()
         )

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from acoustic.alignment import Aligner, Alignment
 from acoustic.context import N_STATES
-from acoustic.features import is_loud
 from acoustic.gaussians import Mixture, Mixtures, fit, powers
 from acoustic.lexicon import PLACES, Lexicon
+from acoustic.normalisation import is_loud
 from acoustic.scorer import GaussianScorer
 from acoustic.tree import Tree, grow_tree, monophone_tree
 from fst.arrays import Doubles, Floats, Ints, Ragged, offsets, ranges

@@ -1,7 +1,7 @@
 """Sound as mono float samples in ±1, at the rate that the caller needs. Thread-safe."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from io import BytesIO
@@ -21,6 +21,7 @@ from fst.errors import InputError
 RATES = range(1_000, 768_001)
 MOST_CHANNELS = 64
 OVERSHOOT = 0.5  # seconds by which a segment may end after its recording, as in Kaldi
+_SAMPLES = "the samples"
 _LOUDEST = 32.0  # a float beyond this is on an integer scale; a smaller excess is clipped
 
 
@@ -36,8 +37,10 @@ def read_blocks(recording: Recording, rate: int, seconds: float = 30.0) -> Itera
     _check_rate(rate, name)
     with _opened(recording) as sound:
         blocks = _segment(sound, recording, seconds)
-        mono = (_mono(block, recording.channel, name) for block in blocks)
-        yield from _resampled(mono, sound.rate, rate)
+        resample = _resampler(sound.rate, rate)
+        mono = (resample(_mono(block, recording.channel, name), False) for block in blocks)
+        yield from filter(len, mono)
+        yield from filter(len, [resample(np.zeros(0, np.float32), True)])
 
 
 def native_rate(recording: Recording) -> int:
@@ -54,11 +57,21 @@ def convert(samples: ArrayLike, from_rate: int, to_rate: int, channel: int | Non
     >>> convert([[16384, 0], [-32768, 0]], 8000, 8000).tolist()
     [0.25, -0.5]
     """
-    name = "the samples"
-    _check_rate(from_rate, name)
-    _check_rate(to_rate, name)
-    mono = _mono(_as_frames(samples), channel, name)
-    return np.concatenate([mono[:0], *_resampled([mono], from_rate, to_rate)])
+    return Converter(from_rate, to_rate, channel).feed(samples, is_last=True)
+
+
+class Converter:
+    """Does as `convert` does, to samples that come a block at a time."""
+
+    def __init__(self, from_rate: int, to_rate: int, channel: int | None = None) -> None:
+        _check_rate(from_rate, _SAMPLES)
+        _check_rate(to_rate, _SAMPLES)
+        self._channel, self._resample = channel, _resampler(from_rate, to_rate)
+
+    def feed(self, samples: ArrayLike, is_last: bool = False) -> Floats:
+        frames = _as_frames(samples)
+        mono = _mono(frames, self._channel, _SAMPLES) if len(frames) else frames[:, 0]
+        return self._resample(mono, is_last)
 
 
 def _name(recording: Recording) -> str:
@@ -171,15 +184,11 @@ def _mono(frames: Floats, channel: int | None, name: str) -> Floats:
     return sum(chosen.T[1:], chosen.T[0]) / chosen.shape[1]  # far faster than a mean of each row
 
 
-def _resampled(blocks: Iterable[Floats], from_rate: int, to_rate: int) -> Iterator[Floats]:
-    if from_rate != to_rate:
-        blocks = _through_soxr(blocks, from_rate, to_rate)
-    return (block.clip(-1, 1) for block in blocks if len(block))
-
-
-def _through_soxr(blocks: Iterable[Floats], from_rate: int, to_rate: int) -> Iterator[Floats]:
+def _resampler(from_rate: int, to_rate: int) -> Callable[[Floats, bool], Floats]:
+    """Return a function of a block, and of whether it is the last."""
+    if from_rate == to_rate:
+        return lambda block, _: block.clip(-1, 1)
     import soxr
 
     stream = soxr.ResampleStream(from_rate, to_rate, 1)
-    yield from map(stream.resample_chunk, blocks)
-    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+    return lambda block, is_last: stream.resample_chunk(block, is_last).clip(-1, 1)

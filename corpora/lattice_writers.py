@@ -14,7 +14,7 @@ from corpora.archives import SPECIFIER
 from corpora.corpus import WordLattice
 from corpora.fields import as_field
 from corpora.lattice_graphs import word_lattice
-from corpora.lattices import _KALDI_NAME
+from corpora.lattices import KALDI_NAME
 from corpora.paths import exists
 from corpora.word_tables import check_table, numbered
 from fst.errors import InputError
@@ -77,7 +77,7 @@ def _destination(name: str, given: WrittenFormat | None) -> tuple[Path, WrittenF
         return path, given
     if "plf" in suffixes:
         return path, "plf"
-    if specifier or "ark" in suffixes or _KALDI_NAME.fullmatch(path.name):
+    if specifier or "ark" in suffixes or KALDI_NAME.fullmatch(path.name):
         return path, "kaldi"
     raise InputError(
         f"{name}: the name does not show a format for lattices; "

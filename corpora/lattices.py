@@ -32,7 +32,7 @@ MOST_BYTES = 1 << 30  # in a file, once it is unzipped
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_SIZE = 4096
-_KALDI_NAME = re.compile(r"lat\.\d+(\.gz)?|.+\.lats?(\.gz)?")
+KALDI_NAME = re.compile(r"lat\.\d+(\.gz)?|.+\.lats?(\.gz)?")
 # In a file known to be an archive, an id alone on its line is enough. Any other needs more
 # proof: an arc with Kaldi's pair of costs.
 _TEXT_KEY = re.compile(rb"\s*\S+[ \t\r]*\n[ \t\r]*[\d\n]")
@@ -117,7 +117,7 @@ def recognised_format(name: str) -> LatticeFormat | None:
     is_archive = specifier[1] == "ark" if specifier else "ark" in suffixes
     if KEY.match(head) or (_TEXT_KEY if is_archive else _TEXT_LATTICE).match(head):
         return "kaldi"
-    if _KALDI_NAME.fullmatch(path.name):
+    if KALDI_NAME.fullmatch(path.name):
         return "kaldi"
     return "openfst" if "fst" in suffixes and not is_archive else None
 

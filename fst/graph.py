@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Floats, Ints, are_offsets, offsets, owners, within
+from fst.arrays import Floats, Ints, are_offsets, offsets, owners, ranges, within
 from fst.errors import InputError
 from fst.transducer import Transducer
 
@@ -50,21 +50,45 @@ class Graph(NamedTuple):
         slot_ends = self.slots["first_state"].astype(np.int64) + self.slots["n_states"]
         return (
             self.start.shape == (1,)
-            and within(self.start, 0, self.n_states)
             and within(self.arcs["target"], 0, self.n_states)
             and within(self.arcs["label"], -n_marks, n_symbols + 1)
             and within(unit[emitting], 0, n_units)
             and within(unit[~emitting], RETURN if len(self.slots) else PLAIN, len(self.slots))
-            and within(self.slots["start"], 0, self.n_states)
-            and within(slot_ends, 0, self.n_states + 1)
+            and np.array_equal(slot_ends, np.append(self.slots["first_state"], self.n_states)[1:])
+            and all(map(self._keeps_to_itself, range(-1, len(self.slots))))
+        )
+
+    def _keeps_to_itself(self, slot: int) -> bool:
+        """Say whether a slot's network, or for -1 the main one, stays within its own states."""
+        bounds = [0, *self.slots["first_state"].tolist(), self.n_states]
+        low, high = bounds[slot + 1 : slot + 3]
+        first = self.first[2 * low : 2 * high + 1]
+        arcs, start = (
+            self.arcs[first[0] : first[-1]],
+            self.slots["start"] if slot >= 0 else self.start,
+        )
+        entered = arcs["unit"][ranges(first[1::2] - first[0], np.diff(first)[1::2])]
+        return (
+            low <= start[max(slot, 0)] < high
+            and within(arcs["target"][arcs["unit"] != RETURN], low, high)
+            and within(entered[entered >= 0], slot + 1, len(self.slots))
+        )
+
+    @property
+    def main(self) -> "Graph":
+        """The graph without the networks behind its slots."""
+        n_states = int(self.slots["first_state"].min(initial=self.n_states))
+        first = self.first[: 2 * n_states + 1]
+        return Graph(
+            first, self.arcs[: first[-1]], self.final[:n_states], self.start, self.slots[:0]
         )
 
     def to_transducer(self) -> Transducer:
-        """Undo `compile_graph`, for a graph without slots."""
+        """Undo `compile_graph`, for a graph whose slots are not filled."""
         return Transducer(
             owners(self.first) // 2,
             self.arcs["target"].astype(np.int32),
-            np.where(self.emitting, self.arcs["unit"] + 1, 0),
+            np.where(self.emitting, 1, -1).astype(np.int32) * (self.arcs["unit"] + 1),
             self.arcs["label"],
             self.arcs["cost"],
             self.final,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Doubles, Floats, Ints, Ragged, offsets
+from fst.arrays import Doubles, Floats, Ints, Ragged, offsets, owners
 from fst.kernels import kernel
 
 # A label above 0 is symbol `label - 1`, and one below 0 marks a moment. `time` is the frame or
@@ -17,6 +17,7 @@ EDGE = np.dtype(
     align=True,
 )
 _NOTHING = Ragged.of([])
+_ROUNDING = 1e-6
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -47,11 +48,55 @@ class Lattice(NamedTuple):
         first, labels, times, cost, input_cost = _best_paths(*self, n, *spellings, n_tapes)
         return Paths(Ragged(first, labels), times, cost, input_cost)
 
-    def reweighted(self, input_factor: float, symbol_costs: Floats) -> "Lattice":
-        """Return the lattice with its input costs scaled, and more cost on each symbol."""
+    def best_edges(self, n: int = 1, spellings: Ragged = _NOTHING, n_tapes: int = 0) -> Ragged:
+        """Return the numbers of the labelled edges of the `best_paths`."""
         edges = self.edges.copy()
+        edges["time"] = np.arange(len(edges))
+        paths = Lattice(self.first, edges).best_paths(n, spellings, n_tapes)
+        return Ragged(paths.labels.first, paths.times)
+
+    def best_edges_to(self, nodes: Ints) -> Ragged:
+        """Return the numbers of the edges of the best path to each of these nodes."""
+        sources = self.edges["source"]
+        totals = self.costs_to()[sources] + self.edges["cost"]
+        best, paths = np.lexsort((totals, owners(self.first)))[self.first[1:-1]], []
+        for node in nodes:
+            path: list[int] = []
+            while node:
+                path.append(best[node - 1])
+                node = sources[path[-1]]
+            paths.append(path[::-1])
+        return Ragged.of(paths)
+
+    def closing_edges(self, paths: Ragged) -> Ints:
+        """Return the edge into the end that follows each row of edges. No node may have two."""
+        into_end = np.empty(len(self.first), np.int32)
+        into_end[self.edges["source"][self.first[-2] :]] = range(*self.first[-2:])
+        last = np.append(paths.values, -1)[np.where(paths.lengths, paths.first[1:], 0) - 1]
+        return into_end[self.first[1:].searchsorted(last, "right")]
+
+    def costs_to(self) -> Doubles:
+        """Return the cost of the best path to each node."""
+        return _costs_to(*self, False)
+
+    def posteriors(self) -> Doubles:
+        """Return the share of all paths' probability that passes each edge."""
+        return np.exp(-_regrets(*self, True))
+
+    def pruned(self, beam: float) -> tuple["Lattice", Ints]:
+        """Return the paths within `beam` of the best, and the old numbers of their edges."""
+        regrets = _regrets(*self, False)
+        kept = np.flatnonzero((regrets <= beam + _ROUNDING) & (regrets < np.inf)).astype(np.int32)
+        fan_in = np.bincount(owners(self.first)[kept], minlength=len(self.first) - 1)
+        edges = self.edges[kept]
+        edges["source"] = np.cumsum(fan_in > 0)[edges["source"]]
+        return Lattice(offsets(np.append(0, fan_in[fan_in > 0])), edges), kept
+
+    def reweighted(self, input_factor: float, features: Floats, weights: Doubles) -> "Lattice":
+        """Return the lattice with its input costs scaled, and its symbols' features weighed in."""
+        edges, labels = self.edges.copy(), self.edges["label"]
         edges["cost"] += (input_factor - 1) * edges["input_cost"]
-        edges["cost"] += np.where(edges["label"] > 0, symbol_costs[edges["label"].clip(1) - 1], 0)
+        edges["cost"] += (labels > 0) * (features[labels.clip(1) - 1] @ weights)
         edges["input_cost"] *= input_factor
         return Lattice(self.first, edges)
 
@@ -64,15 +109,35 @@ def one_path(labels: Sequence[int] | Ints, start_time: int = 0) -> Lattice:
     return Lattice(np.arange(-1, len(labels) + 1, dtype=np.int32).clip(0), edges)
 
 
-def concatenate(lattices: Sequence[Lattice], start_times: Sequence[int]) -> Lattice:
-    """Join lattices end to start, each moved to its own time."""
-    sizes = np.array([len(lattice.edges) for lattice in lattices])
-    nodes = offsets(np.array([len(lattice.first) - 2 for lattice in lattices]))
-    edges = np.concatenate([lattice.edges for lattice in lattices], dtype=EDGE)
-    edges["source"] += np.repeat(nodes[:-1], sizes)
-    edges["time"] += np.repeat(np.array(start_times, np.int32), sizes)
-    fan_in = np.concatenate([[0], *(np.diff(lattice.first[1:]) for lattice in lattices)])
-    return Lattice(offsets(fan_in), edges)
+@kernel(inline=True, allocates=False)
+def _either(one: float, other: float, summed: bool) -> float:
+    """Return the cost of the better of two ways, or of both if their probabilities are `summed`."""
+    best = min(one, other)
+    return best - np.log1p(np.exp(-abs(one - other))) if summed and best < np.inf else best
+
+
+@kernel
+def _costs_to(first: Ints, edges: NDArray[np.void], summed: bool) -> Doubles:
+    costs = np.zeros(len(first) - 1)
+    for node in range(1, len(costs)):
+        costs[node] = np.inf
+        for edge in edges[first[node] : first[node + 1]]:
+            costs[node] = _either(costs[node], costs[edge.source] + edge.cost, summed)
+    return costs
+
+
+@kernel
+def _regrets(first: Ints, edges: NDArray[np.void], summed: bool) -> Doubles:
+    """Return how much more the paths through each edge cost than all paths do."""
+    before, regrets = _costs_to(first, edges, summed), np.empty(len(edges))
+    after = np.full(len(before), np.inf)
+    after[-1] = 0
+    for node in range(len(before) - 1, 0, -1):
+        for at in range(first[node], first[node + 1]):
+            source, rest = edges[at].source, edges[at].cost + after[node]
+            after[source] = _either(after[source], rest, summed)
+            regrets[at] = before[source] + rest - before[-1]
+    return regrets
 
 
 @kernel
@@ -80,12 +145,7 @@ def _best_paths(
     first: Ints, edges: NDArray[np.void], n: int, spelt_first: Ints, spelt: Ints, n_tapes: int
 ) -> tuple[Ints, Ints, Ints, Doubles, Doubles]:
     """Search back from the end by A*, visiting each node once for each distinct output after it."""
-    end = len(first) - 2
-    best = np.zeros(end + 1)
-    for node in range(1, end + 1):
-        best[node] = np.inf
-        for edge in edges[first[node] : first[node + 1]]:
-            best[node] = min(best[node], best[edge.source] + edge.cost)
+    end, best = len(first) - 2, _costs_to(first, edges, False)
 
     # A suffix is an edge and the suffix after it. Among equals the newest goes first, so that
     # ties cannot spread the search: along best edges the regret stays exactly the same.
@@ -95,9 +155,9 @@ def _best_paths(
         regret, suffix = heapq.heappop(agenda)
         suffix = -suffix
         node = edges[suffixes[suffix][0]].source if suffix else end
-        key = _mixed(_MIXER, node)
+        key = mix(_MIXER, node)
         for tape in range(n_tapes):
-            key = _mixed(key + hashes[suffix * n_tapes + tape], tape)
+            key = mix(key + hashes[suffix * n_tapes + tape], tape)
         if key in seen:
             continue
         seen.add(key)
@@ -110,9 +170,9 @@ def _best_paths(
                 if edge.label > 0:
                     place, row = divmod((edge.label - 1) * n_tapes + tape, len(spelt_first) - 1)
                     for word in range(spelt_first[row + 1] - 1, spelt_first[row] - 1, -1):
-                        written = _mixed(written, spelt[word])
+                        written = mix(written, spelt[word])
                     if place:
-                        written = _mixed(written, -2 - place)
+                        written = mix(written, -2 - place)
                 hashes.append(written)
             detour = best[edge.source] + edge.cost - best[node]
             heapq.heappush(agenda, (regret + detour, -len(suffixes)))
@@ -136,6 +196,7 @@ def _best_paths(
 
 
 @kernel(inline=True, allocates=False)
-def _mixed(hashed: np.uint64, number: int) -> np.uint64:
+def mix(hashed: np.uint64, number: int) -> np.uint64:
+    """Return the hash of a sequence, given that of all but its last `number`."""
     hashed = (hashed + np.uint64(number + 2)) * _MIXER
     return hashed ^ (hashed >> np.uint64(29))

@@ -26,7 +26,7 @@ def library() -> ModuleType:
         import pywrapfst
     except ImportError:
         raise SetupError(
-            "training on speech and aligning it need pynini; install it with "
+            "building a speech network, to train, align or export, needs pynini; install it with "
             "`conda install -c conda-forge pynini` (on Linux x86-64, `pip install pynini`)"
         ) from None
     return pywrapfst

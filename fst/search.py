@@ -1,6 +1,6 @@
 """The frame-synchronous Viterbi beam search: frames of costs in, a lattice out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from fst.tokens import (
     advance_frames,
     finish,
 )
-from fst.trace import new_trace, read_lattice
+from fst.trace import START, new_trace, read_lattice
 
 UNLIMITED = 2**31 - 1
 
@@ -29,9 +29,15 @@ class Beams:
     beam: float = np.inf  # how far behind the best a path may fall
     max_active: int = UNLIMITED
     lattice_beam: float = 0.0
+    min_active: int = 0  # the beam stretches, up to double, to keep about so many paths
 
-    def widened(self) -> "Beams":
-        return replace(self, beam=2 * self.beam + 1, max_active=min(4 * self.max_active, UNLIMITED))
+    def ever_wider(self, attempts: int = 12) -> Iterator["Beams"]:
+        """Yield these beams, and then those to try again with when no path reaches an end."""
+        beams = self
+        for _ in range(attempts):
+            yield beams
+            active = min(4 * beams.max_active, UNLIMITED)
+            beams = replace(beams, beam=2 * beams.beam + 1, max_active=active)
 
 
 class Search:
@@ -63,14 +69,13 @@ class Search:
 
         Return None if there is no path at all, or none within so many `attempts`.
         """
-        for _ in range(attempts):
-            self.begin(beams, acoustic_weight, start)
+        for tried in beams.ever_wider(attempts):
+            self.begin(tried, acoustic_weight, start)
             for block in blocks():
                 self.advance(block)
             lattice = self.finish()
-            if lattice is not None or not self._space.counts["pruned"][0]:
+            if lattice is not None or not self.has_pruned:
                 return lattice
-            beams = beams.widened()
         return None
 
     def begin(self, beams: Beams, acoustic_weight: float = 1.0, start: int | None = None) -> None:
@@ -84,6 +89,7 @@ class Search:
         counts["time"], counts["floor"], counts["pruned"] = -1, 0.0, False
         counts["n_records"] = counts["n_instances"] = 1
         counts["n_keys"] = self.graph.n_states
+        space.trace[0] = START
         self.advance(np.empty((0, self.n_units), np.float32))
 
     def advance(self, costs: Floats) -> None:
@@ -92,7 +98,8 @@ class Search:
             raise ValueError(f"costs have shape {costs.shape}; this graph has {self.n_units} units")
         costs = np.ascontiguousarray(costs, np.float32)
         beams, done = self._beams, 0
-        limits = float32(beams.beam), beams.max_active, float32(beams.lattice_beam)
+        active = min(beams.min_active, beams.max_active), beams.max_active
+        limits = float32(beams.beam), *active, float32(beams.lattice_beam)
         while True:
             done, fitted = advance_frames(
                 self.graph, self._space, costs, done, float32(self._weight), *limits
@@ -103,12 +110,9 @@ class Search:
 
     def finish(self) -> Lattice | None:
         """Return the paths that are in a final state now, or None if there are none."""
-        lattice_beam = float32(self._beams.lattice_beam)
-        while (last := finish(self.graph, self._space, lattice_beam)) >= len(self._space.trace) - 1:
-            self._grow()
-        if last < 0:
+        if (last := self._last_record(self.graph)) < 0:
             return None
-        lattice = read_lattice(self._space.trace, last, float(lattice_beam))
+        lattice = read_lattice(self._space.trace, last, float(float32(self._beams.lattice_beam)))
         for part in ("cost", "input_cost"):  # the last edge gets what every path has in common
             lattice.edges[part][-1] += self.floor
         return lattice
@@ -117,6 +121,21 @@ class Search:
     def floor(self) -> float:
         """The weighted cost of the frames so far if each could take its cheapest unit."""
         return float(self._space.counts["floor"][0])
+
+    @property
+    def time(self) -> int:
+        """The number of frames read."""
+        return int(self._space.counts["time"][0])
+
+    @property
+    def has_pruned(self) -> bool:
+        return bool(self._space.counts["pruned"][0])
+
+    def _last_record(self, graph: Graph) -> int:
+        lattice_beam = float32(self._beams.lattice_beam)
+        while (last := finish(graph, self._space, lattice_beam)) >= len(self._space.trace) - 1:
+            self._grow()
+        return last
 
     def _grow(self) -> None:
         space = self._space

@@ -124,6 +124,7 @@ def _emit(
     before: NDArray[np.void],
     after: NDArray[np.void],
     beam: float,
+    min_active: int,
     max_active: int,
     lattice_beam: float,
 ) -> tuple[int, int, float]:
@@ -138,6 +139,10 @@ def _emit(
             leader, best = at, before[at].cost
     if len(before) > max_active:
         beam = _narrowed_beam(before, best, beam, max_active)
+    elif len(before) < min_active:  # while tokens are few, more cost little and save errors
+        beam += beam
+    elif len(before) < 4 * min_active:
+        beam = max(beam, _narrowed_beam(before, best, beam + beam, min_active))
 
     cutoff = _INFINITY  # seeded from the leader, so that it prunes from the first token on
     run = uint32(2 * before[leader].state)
@@ -251,6 +256,7 @@ def advance_frames(
     done: int,
     weight: float,
     beam: float,
+    min_active: int,
     max_active: int,
     lattice_beam: float,
 ) -> tuple[int, bool]:
@@ -272,7 +278,7 @@ def advance_frames(
             floor = _weigh(costs[done], weight, space.frame)
             before = space.tokens[counts.time & 1][: counts.n_tokens]
             n_tokens, n_records, cutoff = _emit(
-                graph, space, before, after, beam, max_active, lattice_beam
+                graph, space, before, after, beam, min_active, max_active, lattice_beam
             )
         n_tokens, n_records = _follow_epsilons(
             graph, space, after, n_tokens, n_records, cutoff, lattice_beam

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fst.arrays import Ints, Ragged
 from fst.kernels import kernel
-from fst.lattice import EDGE, Lattice
+from fst.lattice import EDGE, Lattice, Paths
 
 Trace = NDArray[np.void]
 Way = tuple[int, float, float]  # a path so far: its last record, its cost, its input cost
@@ -30,12 +31,26 @@ RECORD = np.dtype(
     align=True,
 )
 NO_RIVAL = -1
+START = 0, 0, 0, NO_RIVAL, 0, 0, 0, 0
 
 
 def new_trace(size: int) -> Trace:
     trace = np.empty(size, RECORD)
-    trace[0] = 0, 0, 0, NO_RIVAL, 0, 0, 0, 0
+    trace[0] = START
     return trace
+
+
+def paths_to(trace: Trace, records: Ints) -> Paths:
+    """Return the best path into each of these records."""
+    steps = [records]
+    while steps[-1].any():
+        steps.append(trace["previous"][steps[-1]])
+    passed = trace[np.array(steps[::-1]).T.ravel()]
+    rows = Ragged(np.arange(len(records) + 1, dtype=np.int32) * len(steps), passed["label"])
+    is_labelled, ends = passed["label"] != 0, trace[records]
+    return Paths(
+        rows.where(is_labelled), passed["time"][is_labelled], ends["cost"], ends["input_cost"]
+    )
 
 
 @kernel(inline=True, allocates=False)

@@ -19,13 +19,16 @@ if TYPE_CHECKING:
     from fst.errors import ModelError as ModelError
     from fst.errors import SetupError as SetupError
     from giati.demonstration import demo as demo
+    from giati.lattice_output import write_lattices as write_lattices
     from giati.model import Model as Model
     from giati.model import load as load
+    from giati.results import Partial as Partial
     from giati.results import Result as Result
     from giati.scoring import score as score
     from giati.scoring import score_files as score_files
     from giati.significance import compare as compare
     from giati.significance import compare_files as compare_files
+    from giati.streaming import Stream as Stream
     from giati.training import train as train
 
 __version__ = "0.1.0"
@@ -39,10 +42,12 @@ _HOMES = {
     "corpora.tables": ["write_table"],
     "fst.errors": ["GiatiError", "InputError", "ModelError", "SetupError"],
     "giati.demonstration": ["demo"],
+    "giati.lattice_output": ["write_lattices"],
     "giati.model": ["Model", "load"],
-    "giati.results": ["Result"],
+    "giati.results": ["Partial", "Result"],
     "giati.scoring": ["score", "score_files"],
     "giati.significance": ["compare", "compare_files"],
+    "giati.streaming": ["Stream"],
     "giati.training": ["train"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]

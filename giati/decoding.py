@@ -1,34 +1,32 @@
 """Decode utterances of any kind, one by one or in parallel."""
 
-from collections.abc import Callable, Iterable, Iterator, Sized
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeGuard
 
 import numpy as np
 
-from acoustic.features import N_CEPSTRA, N_FEATURES, normalised_features
-from acoustic.pauses import pieces
+from acoustic.features import N_CEPSTRA, N_FEATURES
+from acoustic.pauses import LONGEST_SENTENCE, Stretch, sentences
 from corpora.corpus import Utterance
 from fst.arrays import Doubles, Floats
 from fst.errors import InputError
-from fst.lattice import Lattice, concatenate
-from fst.search import Beams
 from fst.workers import Workers
+from giati.ear import Ear
 from giati.hearing import hear, speaker_totals
-from giati.network import SPEECH_BEAMS, Listener
+from giati.joining import best_combinations, one_after_another, with_rivals
+from giati.listening import listen
 from giati.results import Result
-from giati.settings import DecodeSettings
-from giati.source_lattices import from_lattice, from_text
+from giati.settings import PAUSE, DecodeSettings
+from giati.source_lattices import from_lattice
 from giati.translator import Translator
-
-_LATTICE_BEAM = 6.0
 
 
 @dataclass(frozen=True)
 class Decoder:
     translator: Translator
-    listener: Listener | None
+    ears: Sequence[Ear]  # none for text; or for the joint network and then the network of words
     settings: DecodeSettings
 
     def decode_all(self, utterances: Iterable[Utterance], workers: Workers) -> Iterator[Result]:
@@ -45,24 +43,23 @@ class Decoder:
         translator, settings = self.translator, self.settings
         if not translator.target_sides:
             raise InputError("this model is a recogniser, with no target; give it sound, not text")
-        vocabulary = translator.source_side, translator.numbers
         if utterance.lattice:
+            vocabulary = translator.source_side, translator.numbers, translator.added
             source = from_lattice(utterance.lattice, utterance.place, *vocabulary)
         else:
-            source = from_text(utterance.source, *vocabulary)
+            source = translator.sentence(utterance.source)
         # A lattice spreads its probability over paths that mostly translate alike.
         mbr = (
             bool(utterance.lattice and settings.nbest == 1)
             if settings.mbr is None
             else settings.mbr
         )
-        return translator.translate(utterance.id, source, settings.nbest, mbr, self._beams)
+        return translator.translate(utterance.id, source, settings.nbest, mbr, settings.adjusted)
 
     def matrix(self, id: str, place: str, rows: Floats, speaker: Doubles | None = None) -> Result:
         """Decode cepstra, finished features, or the log-likelihoods of the model's units."""
-        listener, lattice_beam = self.hearing, _LATTICE_BEAM * (self.settings.nbest > 1)
-        beams = self._beams(replace(SPEECH_BEAMS, lattice_beam=lattice_beam))
-        scorer, width = listener.scorer, rows.shape[1]
+        ear, settings = self.ear, self.settings
+        scorer, width = ear.listener.scorer, rows.shape[1]
         if len(rows) and width not in (N_CEPSTRA, N_FEATURES, scorer.n_units):
             raise InputError(
                 f"{place}: the matrix has {width} columns; give {N_CEPSTRA} cepstra, "
@@ -71,27 +68,34 @@ class Decoder:
         if not np.isfinite(rows).all():
             raise InputError(f"{place}: some values are NaN or infinite; compute them again")
 
-        def search(frames: Floats) -> Lattice | None:
+        def heard(start: int, frames: Floats, _: bool) -> Result | None:
             if width == N_CEPSTRA:
-                frames = normalised_features(frames, speaker)
+                frames = scorer.normalisation.features(frames, speaker)
             if frames.shape[1] == N_FEATURES:
-                return listener.search(lambda: scorer.costs(frames), len(frames), beams)
-            return listener.search(lambda: [-frames], len(frames), beams)
+                return listen(ear, id, lambda: scorer.costs(frames), start, settings)
+            return listen(ear, id, lambda: [-frames], start, settings)
 
-        spans = pieces(rows) if width == N_CEPSTRA else [slice(0, len(rows))]
-        lattices = [lattice for span in spans if (lattice := search(rows[span]))]
-        if not len(rows) or not spans or len(lattices) < len(spans):
+        is_cut = width == N_CEPSTRA and (settings.pause or len(rows) > LONGEST_SENTENCE)
+        parts = sentences(rows, settings.pause or PAUSE) if is_cut else [Stretch(0, rows, True)]
+        found = [result for part in parts if len(part.cepstra) and (result := heard(*part))]
+        if not found:
             raise InputError(f"{place}: no speech was found; check that it is the right recording")
-        lattice = concatenate(lattices, [span.start for span in spans])
-        return self.translator.heard(id, lattice, self.settings.nbest, scorer.frame_shift)
+        lists = [one.nbest or [one] for one in found if one.words] or [found[0].nbest or found[:1]]
+        sides = self.translator.source_side, self.translator.target_sides
+        ways = best_combinations(lists, settings.nbest, by_cost=not settings.mbr)
+        return with_rivals([one_after_another(way, *sides) for way in ways], settings.nbest)
 
     @property
-    def hearing(self) -> Listener:
-        if self.listener is None:
+    def ear(self) -> Ear:
+        if not self.ears:
             raise InputError("this model was trained without audio; give it text, not sound")
+        joint, words = self.ears
+        is_apart = self.translator.target_sides and self.settings.architecture != "integrated"
+        if joint.listener.network is None or is_apart:
+            return words
         if self.settings.mbr:
-            raise InputError("--mbr chooses among translations of text or lattices, not of sound")
-        return self.listener
+            raise InputError("--mbr is not for a network that translates by itself; leave it out")
+        return joint
 
     def _with_speakers(self, utterances: list[Utterance], workers: Workers) -> Iterator[Result]:
         """Read everything first, since a speaker's mean needs all that they say."""
@@ -111,7 +115,7 @@ class Decoder:
         return self._spoken(utterance, self._sound(utterance), None)
 
     def _sound(self, utterance: Utterance) -> Floats | InputError:
-        rate = self.hearing.scorer.sample_rate
+        rate = self.ear.listener.scorer.sample_rate
         return hear(utterance, rate) if utterance.matrix is None else utterance.matrix
 
     def _spoken(
@@ -124,10 +128,6 @@ class Decoder:
         except InputError as error:
             empty = {side.language: "" for side in self.translator.target_sides}
             return Result(utterance.id, "", empty, None, (), error=str(error))
-
-    def _beams(self, defaults: Beams) -> Beams:
-        chosen = {name: getattr(self.settings, name) for name in vars(defaults)}
-        return replace(defaults, **{k: value for k, value in chosen.items() if value is not None})
 
 
 def _is_text(utterance: Utterance) -> bool:

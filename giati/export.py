@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from fst.openfst import to_bytes
 from fst.transducer import Builder, Transducer
 from giati.kaldi_model import model_lines, with_transition_ids
 from giati.machines.machine import static_grammar
-from giati.network import SPEECH_BEAMS, Listener
+from giati.network import SPEECH_BEAMS, Listener, build_network
 from giati.report import log
 from giati.symbol_names import Names, word_name
 from giati.translator import Translator
@@ -33,6 +34,9 @@ def export(
     _check_request(listener, format)
     _check_destination(Path(folder))
     names = Names.of(translator)
+    if listener and listener.network is None and format != "arpa":
+        joint = build_network(translator.machine, listener.lexicon, listener.scorer)
+        listener = replace(listener, network=joint)
     manifest: dict[str, Any] = {"writer": _WRITER, "format": format}
     manifest["targets"] = [side.language for side in translator.target_sides]
     with replacing(folder) as draft:
@@ -53,8 +57,10 @@ def export(
     if translator.standard:
         log.warning(
             "Only the model's classic transducer was exported. It does not reorder, "
-            "so it may translate text differently from `giati decode`"
+            "so it may translate differently from `giati decode`"
         )
+    if translator.added.entries:
+        log.warning("The phrases that were added to the model were not exported")
 
 
 def _check_request(listener: Listener | None, format: str) -> None:
@@ -144,8 +150,8 @@ def _write_kaldi(folder: Path, listener: Listener, names: Names) -> None:
 
 
 def _without_time_marks(listener: Listener) -> Transducer:
-    network = listener.network.to_transducer()
-    return network._replace(output=network.output.clip(0))
+    network = listener.networks[0].main.to_transducer()
+    return network._replace(output=network.output.clip(0)).keep(network.input >= 0)
 
 
 def _speller(rows: Sequence[list[str]], words: Sequence[str]) -> Transducer:

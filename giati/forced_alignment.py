@@ -10,12 +10,14 @@ from acoustic.features import FRAME_SHIFT
 from acoustic.lexicon import make_lexicon, pronounce
 from acoustic.pronunciation import NOISE
 from corpora.corpus import Corpus, Utterance
+from corpora.tokens import bare
 from fst.arrays import Floats, Ints, Ragged, offsets
 from fst.workers import Workers
 from giati.hearing import features_of
 from giati.network import Listener
 from giati.results import Result, Word
-from giati.translator import Translator, timed_words
+from giati.timing import word_spans
+from giati.translator import Translator
 
 Timed = tuple[Word, ...]
 
@@ -25,7 +27,8 @@ def time_words(
 ) -> list[Result]:
     """Return each utterance with its `words`, or with an `error`."""
     utterances = corpus.utterances
-    features, errors = features_of(utterances, listener.scorer.sample_rate, workers)
+    scorer = listener.scorer
+    features, errors, _ = features_of(utterances, scorer.sample_rate, scorer.normalisation, workers)
     tokens = [translator.source_side.tokens_and_noise(utterances[at].source) for at in features]
     found = _time(translator, listener, tokens, list(features.values()), workers) if tokens else []
     timed = dict(zip(features, found, strict=True))
@@ -62,8 +65,9 @@ def _time(
 def _read_times(tokens: Sequence[str], alignment: Alignment, triphone_marks: Ints) -> Timed:
     triphone, state = np.divmod(alignment.contexts, N_STATES)
     marks = np.append(triphone_marks[triphone] * (state == 0), PAUSE_STARTS)
-    times = offsets(alignment.durations) * FRAME_SHIFT
-    return tuple(word for word in timed_words(tokens, marks, times) if word.word)
+    spans = word_spans(len(tokens), marks, offsets(alignment.durations)) * FRAME_SHIFT
+    words = zip(map(bare, tokens), spans.round(3).tolist(), strict=True)
+    return tuple(Word(word, *span) for word, span in words if word)
 
 
 def _aligner(translator: Translator, listener: Listener, transcripts: list[list[str]]) -> Aligner:
@@ -71,6 +75,7 @@ def _aligner(translator: Translator, listener: Listener, transcripts: list[list[
     lexicon, known = listener.lexicon, translator.numbers
     words = sorted({"", *(word for transcript in transcripts for word in transcript)})
     entries = {word: lexicon.of(known[word]) for word in words if word in known} | {"": [(NOISE,)]}
+    entries |= translator.added.pronunciations
     pronunciations, _ = pronounce(words, entries, listener.letters, lexicon.phones)
     numbers = {word: number for number, word in enumerate(words)}
     rows = Ragged.of([numbers[word] for word in transcript] for transcript in transcripts)

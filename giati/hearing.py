@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from acoustic.context import N_STATES
-from acoustic.features import cepstra, normalised_features, voice_totals
+from acoustic.features import cepstra
+from acoustic.normalisation import Normalisation, voice_totals
 from corpora.audio import read_blocks
 from corpora.corpus import Utterance
 from fst.arrays import Doubles, Floats
@@ -42,14 +43,18 @@ def hear(utterance: Utterance, rate: int) -> Floats | InputError:
 
 
 def features_of(
-    utterances: Sequence[Utterance], rate: int, workers: Workers
-) -> tuple[dict[int, Floats], dict[int, InputError]]:
-    """Return, by position, the features of the usable recordings and the faults of the others."""
+    utterances: Sequence[Utterance], rate: int, how: Normalisation | None, workers: Workers
+) -> tuple[dict[int, Floats], dict[int, InputError], Normalisation]:
+    """Return, by position, the features of the usable recordings and the faults of the others.
+
+    Return too `how` they were normalised, which is learnt from them unless it is given.
+    """
     heard = list(workers.map(lambda utterance: hear(utterance, rate), utterances, "Reading audio"))
     errors = {at: one for at, one in enumerate(heard) if isinstance(one, InputError)}
     sound = {at: one for at, one in enumerate(heard) if not isinstance(one, InputError)}
+    how = how or Normalisation.of(list(sound.values()), rate)
     totals = speaker_totals([utterances[at].speaker for at in sound], list(sound.values()))
-    return dict(zip(sound, map(normalised_features, sound.values(), totals), strict=True)), errors
+    return dict(zip(sound, map(how.features, sound.values(), totals), strict=True)), errors, how
 
 
 def speaker_totals(speakers: Sequence[str | None], heard: Sequence[Floats]) -> list[Doubles | None]:

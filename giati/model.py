@@ -1,15 +1,16 @@
 """A trained model, and everything that can be asked of it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acoustic.features import normalised_features
+from acoustic.scorer import GaussianScorer
 from corpora.audio import convert, read_blocks
 from corpora.corpus import Corpus, Recording, Utterance
 from corpora.inputs import read_inputs
@@ -18,11 +19,13 @@ from fst.errors import InputError, ModelError
 from fst.files import PathLike
 from giati import storage
 from giati.decoding import Decoder
+from giati.ear import Ear
 from giati.hearing import cepstra_of
 from giati.network import Listener
 from giati.progress import working
 from giati.results import Result
 from giati.settings import DecodeSettings, LatticeSettings, ReadSettings, from_keywords
+from giati.streaming import Stream
 from giati.translator import Translator
 
 
@@ -62,15 +65,24 @@ class Model:
                 "max_active": engine.max_active,
                 "weights": engine.weights,
             }
-            for engine in translator.standard or [translator.classic]
+            for engine in translator.engines
         ]
-        sizes = {"source_words": len(translator.source_words) - 1, "machines": machines}
+        for machine, engine in zip(
+            machines, self._ears[-1].engines if self._ears else (), strict=False
+        ):
+            machine["speech_weights"] = engine.weights
+        sizes = {
+            "source_words": len(translator.source_words) - 1,
+            "added": translator.names[len(translator.source_words) :],
+            "machines": machines,
+        }
         speech = self.listener and {
             "sample_rate": self.listener.scorer.sample_rate,
             "phones": self.listener.lexicon.phones,
             "units": self.listener.scorer.n_units,
             "gaussians": len(self.listener.scorer.coefficients),
-            "network_arcs": len(self.listener.network.arcs),
+            "network_arcs": len(self.listener.networks[0].arcs),
+            "streams": self.listener.scorer.streams,
             "acoustic_weight": self.listener.acoustic_weight,
         }
         stored = {name: getattr(self, name) for name in ("settings", "checksums", "report")}
@@ -125,11 +137,35 @@ class Model:
             items = read_inputs(items, source=self.source, **reading)
         return self._decoded(decoder, items, progress)
 
+    def stream(self, rate: int, *, channel: int | None = None, **settings: Any) -> Stream:
+        """Begin to decode live sound, whose samples come at `rate`."""
+        decoder = self._decoder(settings)
+        return Stream(decoder.ear, decoder.settings, rate, channel)
+
+    def with_phrase(
+        self,
+        source: str,
+        targets: Mapping[str, str] | None = None,
+        phones: str | Sequence[str] | None = None,
+    ) -> "Model":
+        """Return the model with a word or phrase added, which always translates as `targets`.
+
+        `phones` has a string of phones for each word. Without it, words are read as in training.
+        """
+        return self.with_phrases([(source, targets, phones)])
+
+    def with_phrases(self, phrases: Iterable[Sequence[Any]]) -> "Model":
+        """Add many phrases at once, each given as the arguments of `with_phrase`."""
+        from giati.additions import with_phrases
+
+        translator, listener = with_phrases(self.translator, self.listener, phrases)
+        return replace(self, translator=translator, listener=listener)
+
     def align(self, corpus: Corpus, *, jobs: int | None = None) -> list[Result]:
         """Find when each word of each transcript is spoken."""
         from giati.forced_alignment import time_words
 
-        listener = self._decoder({}).hearing
+        listener = self._decoder({}).ear.listener
         with working(jobs, progress=True) as workers:
             return time_words(self.translator, listener, corpus, workers)
 
@@ -145,11 +181,11 @@ class Model:
 
     def features(self, audio: PathLike) -> Floats:
         """Return the frames × 39 features that the acoustic model scores for an audio file."""
-        return normalised_features(self._cepstra(audio, None, None))
+        return self._scorer.normalisation.features(self._cepstra(audio, None, None))
 
     def log_likelihoods(self, audio: PathLike) -> Floats:
         """Return the frames × units scores of an audio file, as Kaldi's decoders take them."""
-        return -np.vstack([*self._decoder({}).hearing.scorer.costs(self.features(audio))])
+        return -np.vstack([*self._scorer.costs(self.features(audio))])
 
     def save(self, path: PathLike) -> None:
         """Write the model's folder. An older model there is replaced only once this is whole."""
@@ -161,8 +197,19 @@ class Model:
 
         export(self.translator, self.listener, folder, format)
 
+    @cached_property
+    def _ears(self) -> list[Ear]:
+        listener = self.listener
+        return (
+            [Ear(self.translator, listener, joint) for joint in (True, False)] if listener else []
+        )
+
+    @property
+    def _scorer(self) -> GaussianScorer:
+        return self._decoder({}).ear.listener.scorer
+
     def _cepstra(self, audio: Any, rate: int | None, channel: int | None) -> Floats:
-        own_rate = self._decoder({}).hearing.scorer.sample_rate
+        own_rate = self._scorer.sample_rate
         if isinstance(audio, str | os.PathLike):
             blocks = read_blocks(Recording(Path(audio), channel=channel), own_rate)
             return cepstra_of(blocks, own_rate, str(audio))
@@ -171,7 +218,7 @@ class Model:
         return cepstra_of([convert(audio, rate, own_rate, channel)], own_rate, "the samples")
 
     def _decoder(self, settings: dict[str, Any]) -> Decoder:
-        return Decoder(self.translator, self.listener, from_keywords(DecodeSettings, settings))
+        return Decoder(self.translator, self._ears, from_keywords(DecodeSettings, settings))
 
     @staticmethod
     def _decoded(decoder: Decoder, inputs: Iterable[Utterance], progress: bool) -> Iterator[Result]:
@@ -184,8 +231,12 @@ def load(path: PathLike) -> Model:
     model = storage.load(Model, path)
     translator, listener = model.translator, model.listener
     try:
-        sizes = len(translator.source_words), translator.machine.phrases.n_phrases
-        if translator.is_sound() and (listener is None or listener.is_sound(*sizes)):
+        phones = listener.lexicon.phones if listener else None
+        if (
+            translator.added.is_sound(len(translator.target_sides), phones)
+            and translator.is_sound()
+            and (listener is None or listener.is_sound(translator))
+        ):
             return model
     except (ValueError, IndexError, TypeError):  # arrays of the wrong shape
         pass

@@ -1,38 +1,67 @@
-"""The integrated network H ∘ C ∘ L ∘ T, and the search of sound through it."""
+"""The static networks H ∘ C ∘ L ∘ T and H ∘ C ∘ L ∘ G, and all else that decoding sound needs."""
 
-import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from acoustic.additions import phrase_network
 from acoustic.context import PAUSE_STARTS
-from acoustic.lexicon import Lexicon
+from acoustic.lexicon import Lexicon, make_lexicon
 from acoustic.scorer import GaussianScorer, Scorer
-from fst.arrays import Floats
-from fst.graph import Graph, compile_graph
-from fst.lattice import Lattice, concatenate, one_path
+from fst.arrays import Ints, Ragged, offsets, stack
+from fst.graph import Graph, compile_graph, fill_slots
+from fst.ngram import ROOT, Ngram
 from fst.openfst import optimise
-from fst.search import Beams, Search
+from fst.search import Beams
+from fst.transducer import Builder, Transducer
+from giati.glossary import Glossary
+from giati.machines.engine import SpeechWeights
 from giati.machines.machine import Machine, static_grammar
 from giati.machines.phrases import UNKNOWN
+from giati.timing import Calibration
+from giati.translator import Translator
 
-SPEECH_BEAMS = Beams(beam=10, max_active=1500)
+SPEECH_BEAMS = Beams(beam=10, max_active=1500, lattice_beam=5, min_active=100)
+_DEAREST_BACKOFF = 3.0  # on the way to an added phrase, which the beam would otherwise never try
+_ADDED_COST = 4.0  # shared by all added phrases
 
 
-def build_network(machine: Machine, lexicon: Lexicon, scorer: Scorer, merge: bool = True) -> Graph:
+def build_network(
+    machine: Machine,
+    lexicon: Lexicon,
+    scorer: Scorer,
+    labels: Ints | None = None,
+    merge: bool = True,
+) -> Graph:
     """Compose a network that reads frames and writes phrases, with marks where words start.
 
-    Without `merge` it is quicker to build and slower to search.
+    It writes each phrase's own number unless it has one in `labels`, and has a slot that is not yet
+    filled. Without `merge` it is quicker to build and slower to search.
     """
     source, grammar = machine.phrases.source, static_grammar(machine)
     is_sayable = np.append(True, source.values[source.first[:-1]] != UNKNOWN)
-    spelt = optimise(lexicon.spell(grammar.keep(is_sayable[grammar.input]), source))
+    grammar = _with_slot(grammar.keep(is_sayable[grammar.input]), machine.joint, source.n_rows + 1)
+    source, lexicon = stack([source, Ragged.of([[len(lexicon.first) - 1]])]), lexicon.with_slot()
+    spelt = optimise(lexicon.spell(grammar, source))
     phrase = (spelt.input - lexicon.end_label).clip(0)
-    phones = spelt._replace(input=np.where(phrase, 0, spelt.input), output=phrase)
+    written = np.pad(1 + (np.arange(source.n_rows - 1) if labels is None else labels), 1)
+    phones = spelt._replace(
+        input=np.where(phrase, 0, spelt.input), output=written.astype(np.int32)[phrase]
+    )
     return compile_graph(scorer.expand(phones, lexicon, merge=merge))
+
+
+def _with_slot(grammar: Transducer, ngram: Ngram, label: int) -> Transducer:
+    to_root, state = np.zeros(ngram.n_states), np.arange(ngram.n_states)
+    while len(going := np.flatnonzero(state != ROOT)):
+        to_root[going] += ngram.backoff_cost[state[going]]
+        state[going] = ngram.backoff_state[state[going]]
+    builder = Builder(grammar.n_states)
+    builder.add_arcs(*grammar[:5])
+    builder.add_arcs(ROOT, ROOT, label)
+    builder.add_arcs(np.flatnonzero(to_root > _DEAREST_BACKOFF), ROOT, label, 0, _DEAREST_BACKOFF)
+    return builder.build(np.arange(grammar.n_states), grammar.final, grammar.start)
 
 
 @dataclass(frozen=True)
@@ -42,26 +71,49 @@ class Listener:
     scorer: GaussianScorer
     lexicon: Lexicon
     letters: dict[str, Any]  # the letter-to-sound table, for words that the lexicon lacks
-    network: Graph
+    network: Graph | None  # writes the classic machine's phrases
     acoustic_weight: float
+    word_network: Graph | None = None  # writes source words, which the engines translate
+    weights: list[SpeechWeights] = field(default_factory=list)  # for each engine
+    calibration: Calibration = field(default_factory=Calibration)
 
-    def search(
-        self, costs: Callable[[], Iterable[Floats]], n_frames: int, beams: Beams
-    ) -> Lattice | None:
-        """Return the lattice of one utterance, closed by a pause at its last frame."""
-        if not hasattr(self._searches, "own"):
-            self._searches.own = Search(self.network, self.scorer.n_units)
-        lattice = self._searches.own.run(costs, beams, self.acoustic_weight)
-        return lattice and concatenate([lattice, one_path([PAUSE_STARTS])], [0, n_frames])
+    @property
+    def networks(self) -> list[Graph]:
+        return [network for network in (self.network, self.word_network) if network]
 
-    @cached_property
-    def _searches(self) -> threading.local:
-        return threading.local()
+    def hearing(self, added: Glossary, n_words: int, n_phrases: int) -> "Listener":
+        """Return the listener with just these phrases in its networks' slots."""
+        sounds = [list(map(tuple, word)) for entry in added.entries for word in entry.sounds]
+        lexicon = make_lexicon(sounds, phones=self.lexicon.phones)
+        lengths = np.array([len(entry.words) for entry in added.entries], np.int32)
+        phrases = Ragged(offsets(lengths), np.arange(len(sounds), dtype=np.int32)).rows()
+        cost = _ADDED_COST + np.log(max(1, len(phrases)))
+        slot = phrase_network(phrases, lexicon, self.scorer, cost)
 
-    def is_sound(self, n_words: int, n_phrases: int) -> bool:
-        return (
-            self.lexicon.is_sound(n_words)
+        def filled(network: Graph | None, n_symbols: int) -> Graph | None:
+            output = np.where(slot.output > 0, slot.output + n_symbols, slot.output)
+            return network and fill_slots(network.main, [slot._replace(output=output)])
+
+        networks = filled(self.network, n_phrases), filled(self.word_network, n_words)
+        return replace(self, network=networks[0], word_network=networks[1])
+
+    def is_sound(self, translator: Translator) -> bool:
+        engines = translator.engines if self.word_network else []
+        sizes = (
+            (self.network, translator.symbols.n_phrases),
+            (self.word_network, len(translator.names)),
+        )
+        return bool(
+            self.lexicon.is_sound(len(translator.source_words))
             and self.scorer.is_sound(len(self.lexicon.phones))
-            and self.network.is_sound(self.scorer.n_units, n_phrases, -PAUSE_STARTS)
-            and self.acoustic_weight > 0
+            and (self.network or (self.word_network and translator.target_sides))
+            and all(
+                network.is_sound(self.scorer.n_units, n_symbols, -PAUSE_STARTS)
+                for network, n_symbols in sizes
+                if network
+            )
+            and len(self.weights) == len(engines)
+            and all(map(SpeechWeights.suit, self.weights, engines))
+            and np.isfinite([self.acoustic_weight, *self.calibration]).all()
+            and min(self.acoustic_weight, self.calibration.usual_misfit) > 0
         )

@@ -1,11 +1,14 @@
 """What decoding returns."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, astuple, dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from fst.errors import InputError
+
 if TYPE_CHECKING:
-    from fst.lattice import Lattice
+    from corpora.corpus import WordLattice
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Word:
     word: str
     start: float
     end: float
+    confidence: float | None = None  # the chance that it is right; None if it was given
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,19 @@ class Result:
     cost: float | None
     words: tuple[Word, ...] | None = field(default=None, repr=False)  # None for text
     phrases: dict[str, tuple[Phrase, ...]] = field(default_factory=dict, repr=False)  # as written
-    features: dict[str, float] = field(default_factory=dict, repr=False)  # of text and lattices
+    features: dict[str, float] = field(default_factory=dict, repr=False)
     nbest: tuple["Result", ...] = field(default=(), repr=False)  # this one first, if asked for
-    lattice: "Lattice | None" = field(default=None, repr=False, compare=False)
     error: str | None = None
+    confidence: float | None = None  # for speech: the share of its words expected to be right
+    sentences: tuple["Result", ...] = field(default=(), repr=False)  # if it was cut at pauses
+    _lattice: "Callable[[], WordLattice] | None" = field(default=None, repr=False, compare=False)
+
+    final = True  # unlike a stream's Partial
+
+    @property
+    def lattice(self) -> "WordLattice | None":
+        """For speech: the transcripts that came close, with the recogniser's costs."""
+        return self._lattice() if self._lattice else None
 
     def __str__(self) -> str:
         """The translations with tabs between them, or the transcript if there are none."""
@@ -50,12 +63,35 @@ class Result:
         """Return what `giati decode --json` prints."""
         json = {"id": self.id, "source": self.source, "targets": self.targets, "cost": self.cost}
         extras = {
-            "words": None if self.words is None else [asdict(word) for word in self.words],
+            "words": None if self.words is None else [_given(asdict(word)) for word in self.words],
+            "confidence": self.confidence,
+            "sentences": [sentence.to_json() for sentence in self.sentences] or None,
             "phrases": {name: list(map(asdict, row)) for name, row in self.phrases.items()} or None,
             "nbest": [one.to_json() | {"features": one.features} for one in self.nbest] or None,
             "error": self.error,
         }
-        return json | {name: value for name, value in extras.items() if value is not None}
+        return json | _given(extras)
+
+    def to_ctm(self) -> str:
+        """Return the transcript's words in NIST's CTM format, a line for each."""
+        from corpora.timed_text import ctm_lines
+
+        return "".join(f"{line}\n" for line in ctm_lines(self.id, map(astuple, self._timed())))
+
+    def to_srt(self) -> str:
+        """Return subtitles: each sentence's translations, or its transcript if there are none."""
+        from corpora.timed_text import srt_text
+
+        return srt_text(
+            (words[0].start, words[-1].end, [*one.targets.values()] or [one.source])
+            for one in self.sentences or [self]
+            if (words := one._timed())
+        )
+
+    def _timed(self) -> tuple[Word, ...]:
+        if self.words is None:
+            raise InputError(f"input {self.id} is not sound, so it has no times; give a recording")
+        return self.words
 
     def _repr_html_(self) -> str:
         rows = [("", [self.error or self.source])] if not (self.words or self.phrases) else []
@@ -70,3 +106,19 @@ class Result:
             for name, cells in rows
         )
         return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'
+
+
+@dataclass(frozen=True)
+class Partial:
+    """A stream's guess at the sentence being spoken, whose result will begin as is `stable`."""
+
+    source: str
+    targets: dict[str, str]
+    stable_source: str
+    stable_targets: dict[str, str]
+
+    final = False
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

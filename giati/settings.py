@@ -1,13 +1,17 @@
 """Every setting, once. The command line's flags and the API's keywords are these fields."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 from types import NoneType
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
 from fst.errors import InputError
 
+if TYPE_CHECKING:
+    from fst.search import Beams
+
+PAUSE = 0.5  # seconds
 HIGHEST_ORDER = 50
 MOST_ALTERNATIVES = 10_000
 
@@ -64,6 +68,8 @@ class TrainSettings:
         Split text at white space and change nothing else.
     lexicon
         Pronunciations, in the CMU, Sphinx or Kaldi format. Without one, letters stand for sounds.
+    acoustic
+        A speech model whose acoustics to use, so that the corpus needs no audio.
     letters
         A letter-to-sound table, for words that no lexicon has.
     noise
@@ -96,6 +102,7 @@ class TrainSettings:
     preset: Literal["classic", "standard", "neural"] = "standard"
     tokenized: bool = False
     lexicon: Path | None = None
+    acoustic: Path | None = None
     letters: Path | None = None
     noise: tuple[str, ...] = ()
     segmentation: Literal["phrase", "word"] | None = None
@@ -134,6 +141,11 @@ class DecodeSettings:
     mbr
         Choose the translation with the least expected loss in BLEU, not the likeliest. This is the
         default for the one translation of a lattice; --mbr=false turns it off.
+    architecture
+        How speech is translated: in one pass, from a recogniser's lattice, or from its best path.
+    pause
+        Cut recordings into sentences at pauses of this many seconds. By default, 0.5 in streams and
+        in recordings of over 30 s; shorter ones stay whole.
     beam
         How far behind the best path another may fall. Wider is slower and may be more accurate.
     max_active
@@ -146,6 +158,8 @@ class DecodeSettings:
 
     nbest: int = 1
     mbr: bool | None = None
+    architecture: Literal["integrated", "lattice", "serial"] = "integrated"
+    pause: float | None = None
     beam: float | None = None
     max_active: int | None = None
     lattice_beam: float | None = None
@@ -154,7 +168,12 @@ class DecodeSettings:
     def __post_init__(self) -> None:
         endless = (0, float("inf"))
         _check(self, nbest=(1, MOST_ALTERNATIVES), max_active=(1, 2**31 - 1), jobs=(1, 1024))
-        _check(self, beam=endless, lattice_beam=endless)
+        _check(self, beam=endless, lattice_beam=endless, pause=(0.1, float("inf")))
+
+    def adjusted(self, defaults: "Beams") -> "Beams":
+        """Return the beams with whichever of them are set here."""
+        chosen = {name: getattr(self, name, None) for name in vars(defaults)}
+        return replace(defaults, **{k: value for k, value in chosen.items() if value is not None})
 
 
 def from_keywords(kind: type[Kind], keywords: dict[str, Any]) -> Kind:

@@ -17,7 +17,7 @@ import numpy as np
 from fst.errors import InputError, ModelError
 from fst.files import PathLike, replacing
 
-FORMAT, VERSION, MANIFEST = "giati", 1, "manifest.json"
+FORMAT, VERSION, MANIFEST = "giati", 2, "manifest.json"
 _REMEDY = "copy the model again, or train it again"
 
 Stored = TypeVar("Stored")
@@ -62,10 +62,10 @@ def save(value: Any, path: PathLike) -> None:
 def load(kind: type[Stored], path: PathLike) -> Stored:
     folder = Path(path)
     manifest = _manifest(folder)
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in range(1, VERSION + 1):
         raise ModelError(
             f"{path}: the model has format {manifest.get('version')}, and this giati reads "
-            f"format {VERSION}; upgrade giati"
+            f"formats up to {VERSION}; upgrade giati"
         )
     try:
         if manifest["checksum"] != _checksum(manifest["model"]):
@@ -126,8 +126,12 @@ def _rebuild(kind: Any, content: Any, name: str, folder: Path, checksums: dict[s
         return _map_array(folder / f"{name}npy", get_args(arguments[1])[0], checksums[f"{name}npy"])
     if parts := _parts(kind):
         hints = get_type_hints(kind)
-        return kind(
-            *(_rebuild(hints[p], content[p], f"{name}{p}.", folder, checksums) for p in parts)
+        return kind(  # a part that an earlier format lacks takes its default
+            **{
+                part: _rebuild(hints[part], content[part], f"{name}{part}.", folder, checksums)
+                for part in parts
+                if part in content
+            }
         )
     if not isinstance(content, origin):
         raise TypeError(f"{name.rstrip('.')} is not of type {origin.__name__}")

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
@@ -14,15 +15,16 @@ from fst.files import read_lines, read_text
 from fst.openfst import library
 from fst.workers import Workers
 from giati.conventions import SourceSide
+from giati.inference.acoustics import Acoustics
 from giati.inference.choice import choose_for_text
 from giati.inference.classic_training import ClassicTrainer, given_recogniser
 from giati.inference.lesson import Lesson, prepare
-from giati.inference.speech import Speech
+from giati.inference.speech import SpeechTrainer
 from giati.inference.standard_training import StandardTrainer
 from giati.inference.target_ngram import read_target_ngram
 from giati.inference.vocabulary import spoken_vocabulary
 from giati.inference.word_links import Aligned, link_words, read_links
-from giati.model import Model
+from giati.model import Model, load
 from giati.neural.rescorer import require_torch
 from giati.progress import working
 from giati.report import Report
@@ -52,10 +54,12 @@ def train(
 def _train(
     corpus: Corpus, dev: Corpus | None, settings: TrainSettings, encoding: str, workers: Workers
 ) -> Model:
-    report, is_spoken = Report(), any(utterance.audio for utterance in corpus)
+    report, donor = Report(), _donor(settings.acoustic)
+    is_spoken = donor is not None or any(utterance.audio for utterance in corpus)
     side = SourceSide(settings.tokenized, is_spoken, [normalize("NFC", m) for m in settings.noise])
     entries = read_lexicon(settings.lexicon, encoding) if settings.lexicon else {}
     letters = read_letters(settings.letters, encoding) if settings.letters else {}
+    letters = {**(donor.listener.letters if donor and donor.listener else {}), **letters}
     is_given = settings.arpa and not corpus.targets
     ngram, names = read_arpa(settings.arpa[0], encoding) if is_given else (None, [])
     ngram_words = ["" if name.lower() == "<unk>" else side.word(name) for name in names]
@@ -83,11 +87,20 @@ def _train(
     listener, checksums = None, {"text": bitext.checksum} | _checksums(settings, encoding)
     if is_spoken:
         noisy = not bitext.transcripts.values.all()
-        lexicon = spoken_vocabulary(bitext.source_words, entries, letters, noisy, report)
-        speech = Speech(lesson, lexicon, letters, report, workers)
-        listener, chosen["speech_weights"] = speech.listener(classic.trial, classic.final)
-        checksums["audio"] = speech.checksum
+        lexicon = spoken_vocabulary(bitext.source_words, entries, letters, noisy, donor, report)
+        acoustics = Acoustics(lesson, lexicon, donor.listener if donor else None, report, workers)
+        speech = SpeechTrainer(lesson, acoustics, lexicon, letters, settings, workers)
+        listener, chosen["speech_weights"] = speech.listener(classic, standard)
+        checksums["audio"] = donor.checksums.get("audio", "") if donor else acoustics.checksum
     return Model(corpus.source, chosen, checksums, report.notices, translator, listener)
+
+
+def _donor(given: Path | Model | None) -> Model | None:
+    """Open the model that lends its acoustics."""
+    donor = given if isinstance(given, Model | None) else load(given)
+    if donor and not donor.listener:
+        raise InputError(f"{given} was trained without audio; give --acoustic a speech model")
+    return donor
 
 
 def _links(
@@ -120,7 +133,7 @@ def _check(corpus: Corpus, dev: Corpus | None, settings: TrainSettings) -> None:
         raise InputError("train takes corpora, not paths; read each with giati.read_corpus")
     if dev is not None and (dev.source, set(dev.targets)) != (corpus.source, set(corpus.targets)):
         raise InputError(f"{dev!r} differs in its languages from {corpus!r}; read both alike")
-    if any(utterance.audio for utterance in corpus):
+    if settings.acoustic or any(utterance.audio for utterance in corpus):
         library()  # if it is missing, say so before the long work
     elif not corpus.targets:
         raise InputError("the corpus has neither audio nor translations; name a --target")

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 import giati
+from corpora.audio import read_samples
 from corpora.corpus import Utterance
 from corpora.weather import FOLDER as WEATHER
 
@@ -126,6 +127,28 @@ def standard_model(standard_folder):
     model = giati.load(standard_folder)
     assert len(model.translator.standard) == 2
     return model
+
+
+@pytest.fixture(scope="session")
+def speech_model(demo_model, weather, tmp_path_factory):
+    """A model with the default preset and two targets, on the demo model's acoustics."""
+    folder = tmp_path_factory.mktemp("speech") / "weather.giati"
+    giati.train(weather[0], acoustic=demo_model, jobs=1).save(folder)
+    model = giati.load(folder)
+    assert len(model.translator.standard) == 2
+    return model
+
+
+@pytest.fixture(scope="session", params=["demo_model", "speech_model"])
+def either_model(request):
+    """A model whose network translates, and one that composes its machines on the fly."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def sounds(spoken_tests):
+    """The samples of the spoken tests, at 16 kHz."""
+    return [read_samples(utterance.audio, 16000) for utterance in spoken_tests]
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,9 @@
 
 import json as jsonlib
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
+from itertools import islice
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
@@ -81,6 +82,9 @@ def decode(
     /,
     *inputs: str,
     json: bool = False,
+    ctm: bool = False,
+    srt: bool = False,
+    write_lattices: str | None = None,
     settings: Annotated[DecodeSettings, Parameter(name="*")] = _DECODING,
     reading: Reading = _READING,
     lattices: Lattices = _LATTICES,
@@ -96,12 +100,28 @@ def decode(
         default, standard input.
     json
         Print an object with the transcript, the translations, the cost and the words' times.
+    ctm
+        Print the words of speech with their times and confidence, in NIST's CTM format.
+    srt
+        Print subtitles for one recording.
+    write_lattices
+        Write the word lattices of speech to this file: NAME.plf, or NAME.lat for Kaldi.
     """
+    if json + ctm + srt > 1:
+        raise giati.InputError("give only one of --json, --ctm and --srt")
     # A bar would draw over results on the screen, and over what is being typed.
     progress = not (sys.stdout.isatty() or (not inputs and sys.stdin.isatty()))
     options = asdict(settings) | asdict(reading) | asdict(lattices)
     results = giati.load(model).decode_all(inputs or "-", progress=progress, **options)
-    return _print(results, json)
+    if srt:
+        results = _only_one(results)
+    if write_lattices:
+        from giati.lattice_output import writing_lattices
+
+        results = writing_lattices(results, write_lattices)
+    return _print(
+        results, _json if json else Result.to_ctm if ctm else Result.to_srt if srt else _plain
+    )
 
 
 @app.command(sort_key=2)
@@ -186,7 +206,7 @@ def align(
     loaded = giati.load(model)
     read = giati.read_corpus(corpus, loaded.source, target or (), **asdict(reading))
     if not target:
-        return _print(loaded.align(read, jobs=jobs), json=True)
+        return _print(loaded.align(read, jobs=jobs), _json)
     print(*loaded.link_words(read, jobs=jobs), sep="\n")
     return 0
 
@@ -231,16 +251,27 @@ def demo(*, output: Annotated[str | None, Parameter(name=["--output", "-o"])] = 
     giati.demo(output)
 
 
-def _print(results: Iterable[Result], json: bool) -> int:
+def _print(results: Iterable[Result], text: Callable[[Result], str]) -> int:
     """Print each result as it comes. Return the exit status."""
     status = 0
     for result in results:
         if result.error:
             print(f"giati: {result.error}", file=sys.stderr)
             status = 1
-        if json:
-            lines = [jsonlib.dumps(result.to_json(), ensure_ascii=False)]
-        else:
-            lines = [f"{one.id}\t{one.cost}\t{one}" for one in result.nbest] or [str(result)]
-        print(*lines, sep="\n", flush=True)
+        print(text(result), end="", flush=True)
     return status
+
+
+def _plain(result: Result) -> str:
+    return "".join(f"{one.id}\t{one.cost}\t{one}\n" for one in result.nbest) or f"{result}\n"
+
+
+def _json(result: Result) -> str:
+    return jsonlib.dumps(result.to_json(), ensure_ascii=False) + "\n"
+
+
+def _only_one(results: Iterable[Result]) -> Iterator[Result]:
+    first = list(islice(results, 2))
+    if len(first) > 1:
+        raise giati.InputError("a subtitle file is for one recording; give --srt one at a time")
+    yield from first

@@ -15,8 +15,8 @@ from fst.workers import Workers, shards
 from giati.inference.segmentation import segment
 from giati.inference.word_links import NOTHING, Aligned, LexicalTable
 from giati.machines.machine import Machine, classic_machine
-from giati.machines.phrases import COPY, UNKNOWN, Phrases, stack_phrases
-from giati.machines.search import search_words
+from giati.machines.phrases import UNKNOWN, Phrases, stack_phrases
+from giati.machines.search import Reading, WordSearch
 from giati.settings import TrainSettings
 
 # The features of a symbol, with their weights before tuning. The n-gram's weight is 1.
@@ -43,15 +43,13 @@ class Classic:
         """Return the best path for each sentence, under the weights that tuning starts from."""
         weights = default_weights([str(number) for number in range(self.phrases.n_targets)])
         machine = self.machine(np.array(list(weights.values())))
-        known = machine.trie.known(
-            1 + max(sentences.values.max(), self.phrases.source.values.max())
-        )
+        n_words = 1 + max(sentences.values.max(), self.phrases.source.values.max())
+        reading = Reading(machine.trie.known(n_words), np.zeros(n_words, "f"), np.ones(2, "f"))
 
         def best(row: int) -> Ints:
-            lattice, _ = search_words(
-                machine, one_path(known[sentences.row(row)] + 1), Beams(12, 8)
-            )
-            return lattice.best_paths().labels.values - 1
+            words = one_path(sentences.row(row) + 1)
+            search = WordSearch(machine, reading, Beams(12, 8), len(words.first))
+            return search.finish(words).best_paths().labels.values - 1
 
         rows, stage = shards(range(sentences.n_rows), 200), "Filling in translations"
         return stack(list(workers.map(lambda shard: Ragged.of(map(best, shard)), rows, stage)))
@@ -84,7 +82,7 @@ def infer(
 ) -> Classic:
     """Infer a transducer from sentence pairs, and from source sentences that stand alone."""
     seen, first = segment(source, targets, shape.segmentation == "phrase", shape.lean_forward)
-    unknown = _passing_through(np.array([UNKNOWN]), len(targets))
+    unknown = Phrases.copying(np.array([UNKNOWN]), len(targets))
     inner = np.setdiff1d(
         source.values, seen.source.values[seen.source.first[:-1]][seen.source.lengths == 1]
     )
@@ -92,7 +90,7 @@ def infer(
     lexical = Phrases.of(
         singles(inner), [words.where(words.values != NOTHING) for words in glosses]
     )
-    copied = _passing_through(np.setdiff1d(untranslated.values, source.values), len(targets))
+    copied = Phrases.copying(np.setdiff1d(untranslated.values, source.values), len(targets))
     phrases, symbol = stack_phrases([unknown, seen, lexical, copied]).distinct()
 
     def estimated(sentences: Ragged) -> Classic:
@@ -112,10 +110,6 @@ def from_ngram(joint: Ngram, words: Sequence[int]) -> Classic:
     """Make a recogniser of an n-gram whose word `w` is source word `words[w]`; 0 is UNKNOWN."""
     phrases = Phrases.of(singles(np.array(words)), [])
     return Classic(phrases, joint, _features(phrases, Ragged.of([]), []))
-
-
-def _passing_through(words: np.ndarray, n_targets: int) -> Phrases:
-    return Phrases.of(singles(words), [singles(np.full(len(words), COPY))] * n_targets)
 
 
 def _features(phrases: Phrases, sentences: Ragged, tables: Sequence[LexicalTable]) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Doubles, Ragged, owners
+from fst.arrays import Doubles, Ints, Ragged, owners
 from giati.inference.bitext import Bitext
 from giati.inference.matches import bleu_statistics
 from giati.machines.phrases import COPY, Phrases
@@ -66,11 +66,8 @@ def same_source(source: Ragged, rows: NDArray, others: NDArray) -> NDArray[np.bo
 
 def judge_heard(bitext: Bitext, row: int, phrases: Phrases, paths: Ragged) -> Doubles:
     """Return what tuning needs to know of the paths, as rows of phrases, heard for `row`."""
-    from rapidfuzz.distance import Levenshtein
-
-    used, truth = phrases.take(paths.values), bitext.source.row(row).tolist()
-    columns = []
-    for number, references in enumerate(bitext.targets):
+    used, columns = phrases.take(paths.values), []
+    for number, references in enumerate(bitext.targets[: phrases.n_targets]):
         written = used.target(number)
         read = used.source.values[used.source.first[owners(written.first)]]
         output = np.where(written.values == COPY, bitext.copies[number][read], written.values)
@@ -78,5 +75,11 @@ def judge_heard(bitext: Bitext, row: int, phrases: Phrases, paths: Ragged) -> Do
         columns.append(
             bleu_statistics(outputs, references.row(row)) * bitext.translated[number, row]
         )
-    transcripts = Ragged(used.source.first[paths.first], used.source.values).rows()
-    return np.column_stack([*columns, [Levenshtein.distance(said, truth) for said in transcripts]])
+    transcripts = Ragged(used.source.first[paths.first], used.source.values)
+    return np.column_stack([*columns, transcript_errors(transcripts, bitext.source.row(row))])
+
+
+def transcript_errors(transcripts: Ragged, truth: Ints) -> list[int]:
+    from rapidfuzz.distance import Levenshtein
+
+    return [Levenshtein.distance(said, truth.tolist()) for said in transcripts.rows()]

@@ -9,6 +9,7 @@ from fst.arrays import Doubles, Ragged
 from fst.lattice import Lattice, one_path
 from fst.search import Beams
 from fst.workers import Workers, shards
+from giati.inference.development import transcript_errors
 from giati.inference.lesson import Lesson
 from giati.inference.matches import bleu_statistics
 from giati.inference.tuning import Candidates, loss, tune
@@ -46,7 +47,11 @@ class Examiner:
                 reference = bitext.targets[target].row(row)
                 counts = len(reference) > 0 and self.lesson.is_tuned[target]
                 columns.append(bleu_statistics(Ragged(first, output), reference) * counts)
-            return Candidates(found.features, np.pad(np.hstack(columns), ((0, 0), (0, 1))))
+            errors = np.zeros(len(found.cost))
+            if engine.hears:
+                said = Ragged(found.edges.first, words.edges["label"][found.edges.values] - 1)
+                errors += transcript_errors(said, bitext.source.row(row))
+            return Candidates(found.features, np.column_stack([*columns, errors]))
 
         rows = shards(list(inputs or self.lesson.development.tolist()), 50)
         done = self.workers.map(lambda shard: list(map(translate, shard)), rows, stage)

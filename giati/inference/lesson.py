@@ -13,6 +13,7 @@ from fst.arrays import Floats, Ragged
 from fst.errors import InputError
 from fst.lattice import Lattice
 from giati.conventions import SourceSide
+from giati.glossary import Glossary
 from giati.inference.bitext import LONGEST_SENTENCE, Bitext, number_corpus
 from giati.inference.development import FEWEST_TO_TUNE, hold_out, same_source
 from giati.report import Report
@@ -98,14 +99,14 @@ def prepare(
             report.utterances(f"{kind} with no {language} serve only the other targets", lacking)
 
     # A speech model is tuned on speech. Development lines give way to training, never the reverse.
-    is_useful = is_pair & has_audio if side.spoken else is_pair
+    is_useful = is_pair & has_audio if side.spoken and has_audio.any() else is_pair
     given = rows[~is_training & is_useful]
     notice = "Development sentences that lack a side, or a speech model's audio, are not tuned on"
     report.utterances(notice, [utterances[row] for row in rows[~is_training & ~is_useful]])
     repeated = same_source(bitext.source, given, rows[is_training])
     notice = "Development sentences that are also in training are not tuned on"
     report.utterances(notice, [utterances[row] for row in given[repeated]])
-    given, most = given[~repeated], _MOST_SPEECH if side.spoken else _MOST_TEXT
+    given, most = given[~repeated], _MOST_SPEECH if side.spoken and has_audio.any() else _MOST_TEXT
     held_out = hold_out(bitext.source, has, pairs, is_useful[pairs], given, most, seed)
     development = np.concatenate([held_out, given])
     is_tuned = has[:, development].sum(axis=1) >= FEWEST_TO_TUNE
@@ -118,7 +119,7 @@ def prepare(
     spoken = rows[is_spoken & (is_training | np.isin(rows, development)) & side.spoken]
     untranslated = rows[is_training & is_spoken & ~is_pair]
     lattices = {
-        row: from_lattice(lattice, utterances[row].place, side, bitext.numbers).lattice
+        row: from_lattice(lattice, utterances[row].place, side, bitext.numbers, Glossary()).lattice
         for row in development.tolist()
         if (lattice := utterances[row].lattice)
     }

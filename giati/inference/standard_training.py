@@ -34,6 +34,7 @@ class TrainedStandard(NamedTuple):
     engine: Engine
     loss: float  # on the development sentences, before it had seen them
     orders: Orders
+    trial: Engine | None = None  # has not seen the development speech, if there is any
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,15 @@ class StandardTrainer:
     workers: Workers
 
     def train(self) -> TrainedStandard:
-        engine, development_loss, orders = self._trial()
+        engine, development_loss, orders, _ = self._trial()
+        trial = engine if len(self.lesson.spoken) else None
         if self.lesson.holds_out:
             weights, segments = engine.machine.weights, engine.machine.most_segments
             rest = {field.name: getattr(engine, field.name) for field in fields(engine)[1:]}
             del engine  # two machines at once would be the peak of training's memory
             final, _ = self._infer(for_tuning=False, orders=orders)
             engine = Engine(final.machine(weights, segments), **rest)
-        return TrainedStandard(engine, development_loss, orders)
+        return TrainedStandard(engine, development_loss, orders, trial)
 
     def _trial(self) -> TrainedStandard:
         """Infer without the development sentences, and tune on them."""

@@ -5,25 +5,18 @@ from numpy.typing import NDArray
 
 from fst.arrays import Ints, Ragged, offsets, owners
 from fst.lattice import Lattice, Paths
-from giati.machines.phrases import COPY, UNKNOWN, Phrases
+from giati.machines.phrases import COPY, Phrases, copied_places
 from giati.machines.placements import JOINS_RIGHT
 from giati.machines.search import edges_read
 
-_COPIED = 1 << 30  # plus an input label: a number that no target word has
-_JOINED = _COPIED - 1
-
-
-def copied_places(sources: Ragged) -> Ints:
-    """Return the place in `sources.values` of each row's unknown word, or else of its first."""
-    places, unknown = sources.first[:-1].copy(), np.flatnonzero(sources.values == UNKNOWN)
-    places[owners(sources.first)[unknown]] = unknown
-    return places
+COPIED = 1 << 30  # plus an input label: a number that no target word has
+_JOINED = COPIED - 1
 
 
 def told_apart(words: Ragged, copied: Ints) -> Ragged:
     """Give each COPY a number of its own, from the input label that it has `copied`."""
     values = words.values.copy()
-    values[values == COPY] = _COPIED + copied
+    values[values == COPY] = COPIED + copied
     return Ragged(words.first, values)
 
 

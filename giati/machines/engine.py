@@ -9,11 +9,11 @@ import numpy as np
 from fst.arrays import Doubles, Floats, Ints, Ragged
 from fst.lattice import Lattice, Paths
 from fst.search import Beams
-from giati.machines.alternatives import Alternatives, copied_places, told_apart
+from giati.machines.alternatives import Alternatives, told_apart
 from giati.machines.machine import CLASSIC, Machine
-from giati.machines.phrases import COPY, UNKNOWN
+from giati.machines.phrases import UNKNOWN
 from giati.machines.replay import Derivations, replay
-from giati.machines.search import edges_read, search_words
+from giati.machines.search import Reading, WordSearch, edges_read
 from giati.neural.rescorer import Rescorer
 
 # The features of a lattice's edges, with their weights before tuning. A machine finds common and
@@ -24,9 +24,10 @@ INPUT_FEATURES = {
     "input rarity": -0.5,
     "input unknown": 5.0,
 }
+SOUND = "input sound"  # of speech; "input lattice" is then the source n-gram's cost
 RESCORED = 50  # translations
 _RESCORED_ACTIVE = 16  # a narrower search does not have so many
-_LONGESTRESCORED = 400  # words; the network has seen no more, and its time is quadratic in them
+_LONGEST_RESCORED = 400  # words; the network has seen no more, and its time is quadratic in them
 _LONG_INPUT = 200  # nodes; beyond this, paths are too dear to try many for a few translations
 
 
@@ -51,19 +52,34 @@ class Rescoring:
 
 
 @dataclass(frozen=True)
+class SpeechWeights:
+    search: Doubles  # of the machine's features, INPUT_FEATURES and SOUND
+    rescoring: Doubles  # of those and the network's; empty without one
+
+    def suit(self, engine: "Engine") -> bool:
+        n = len(engine.machine.weights) + len(INPUT_FEATURES) + 1
+        return bool(
+            self.search.shape == (n,)
+            and self.rescoring.shape == (len(engine.weights) + 1 if engine.rescoring else 0,)
+            and np.isfinite([*self.search, *self.rescoring]).all()
+            and self.search[-1] > 0
+        )
+
+
+@dataclass(frozen=True)
 class Engine:
     machine: Machine
     feature_names: list[str]  # of the machine's weights
     rarity: Floats  # of each source word: the negative logarithm of its count, less the mean
     beam: float
     max_active: int
-    input_weights: Doubles  # of INPUT_FEATURES, which only a lattice makes differ between paths
+    input_weights: Doubles  # of INPUT_FEATURES, and for speech of SOUND
     rescoring: Rescoring | None = None
 
     @property
     def weights(self) -> dict[str, float]:
         """The weight of each of a translation's features."""
-        names = [*self.feature_names, *INPUT_FEATURES]
+        names = [*self.feature_names, *INPUT_FEATURES, *[SOUND] * self.hears]
         if self.rescoring:
             names += self.rescoring.network.feature_names
             return dict(zip(names, self.rescoring.weights.tolist(), strict=True))
@@ -72,11 +88,31 @@ class Engine:
 
     @cached_property
     def known(self) -> Ints:
-        return self.machine.trie.known(len(self.rarity))
+        """The machine's word for each source word, and last for any other."""
+        return self.machine.trie.known(len(self.rarity) + 1)
+
+    @cached_property
+    def word_features(self) -> Doubles:
+        """The input features that depend on an edge's word alone, beside `known`."""
+        return np.column_stack([self.known >= 0, self.rarity[self.known], self.known == UNKNOWN])
+
+    @cached_property
+    def readings(self) -> tuple[Reading, Reading]:
+        """How to read a single path, whose words leave nothing to choose, and how a lattice."""
+        source, *by_word = self.input_weights[: len(INPUT_FEATURES)]
+        sound = self.input_weights[-1] - source if self.hears else 0
+        costs = (self.word_features @ by_word).astype(np.float32)
+        weights = np.array([source, sound], np.float32)
+        return Reading(self.known, 0 * costs, weights), Reading(self.known, costs, weights)
+
+    @property
+    def hears(self) -> bool:
+        """Whether it weighs the sound of an input apart from the rest of its cost."""
+        return len(self.input_weights) > len(INPUT_FEATURES)
 
     def suited_to(self, words: Lattice) -> "Engine":
         """Return the engine, but without its rescoring if the input is too long for that."""
-        if self.rescoring and len(words.best_paths().times) > _LONGESTRESCORED:
+        if self.rescoring and len(words.best_paths().times) > _LONGEST_RESCORED:
             return replace(self, rescoring=None)
         return self
 
@@ -91,68 +127,32 @@ class Engine:
 
         Labels past the vocabulary stand for different unknown words.
         """
-        found = self._search(words, max(n, RESCORED) if self.rescoring else n, beams)
-        if not self.rescoring:
-            return found
-        features = np.hstack([found.features, self._neural_costs(words, found)])
-        found = found._replace(features=features, cost=features @ self.rescoring.weights)
-        return found.take(np.argsort(found.cost, kind="stable")[:n])
+        return self.begin(words, n, beams).finish(words)
+
+    def begin(self, words: Lattice, n: int, beams: Beams) -> "Translating":
+        has_choice = self.hears or len(words.edges) >= len(words.first) - 1
+        return Translating(self, n, beams, max(len(words.first), 128 * self.hears), has_choice)
+
+    def for_speech(self, tuned: SpeechWeights) -> "Engine":
+        own, heard = np.split(tuned.search, [len(self.machine.weights)])
+        rescoring = self.rescoring and replace(self.rescoring, weights=tuned.rescoring)
+        machine = self.machine.reweighted(own)
+        return replace(self, machine=machine, input_weights=heard, rescoring=rescoring)
 
     def written(self, found: Translations, target: int) -> tuple[Ragged, Ints]:
         """Return each translation's words, and the input edge that each COPY among them copies."""
-        words, places = found.derivations.written(self.machine, target)
-        copied = copied_places(self.machine.phrases.source.take(found.derivations.phrases.values))
-        return words, found.edges.values[copied[places[words.values == COPY]]]
+        words, copied = found.derivations.written(self.machine.phrases, target)
+        return words, found.edges.values[copied]
 
     def spelt(self, words: Lattice, found: Translations, target: int) -> Ragged:
         """Return each translation's words, in which copies of different words differ."""
         written, edges = self.written(found, target)
         return told_apart(written, words.edges["label"][edges])
 
-    def _as_known(self, labels: Ints) -> Ints:
-        return self.known[np.where(labels > len(self.rarity), UNKNOWN, labels - 1)]
-
-    def _search(self, words: Lattice, n: int, beams: Beams) -> Translations:
-        machine, edges, known = (
-            self.machine,
-            words.edges.copy(),
-            self._as_known(words.edges["label"]),
-        )
-        edge_features = np.zeros((len(edges), len(INPUT_FEATURES)))
-        edge_features[:, 0] = edges["cost"]
-        if len(edges) >= len(words.first) - 1:  # a single path leaves nothing to choose
-            edge_features[:, 1:] = np.column_stack(
-                [known >= 0, self.rarity[known], known == UNKNOWN]
-            )
-        edges["label"], edges["cost"] = known + 1, edge_features @ self.input_weights
-        lattice, matches = search_words(machine, Lattice(words.first, edges), beams)
-
-        def followed(paths: Paths) -> Translations:
-            derivations = replay(machine, paths.labels)
-            lengths = machine.phrases.source.row_lengths(derivations.phrases.values)
-            read = edges_read(matches, paths.times, lengths)
-            read = Ragged(read.first[derivations.phrases.first], read.values)
-            features = np.hstack([derivations.features, read.sums(edge_features[read.values])])
-            return Translations(lattice, derivations, read, features, paths.cost)
-
-        if n == 1 or not len(edges):
-            return followed(lattice.best_paths())
-        alternatives = Alternatives(machine.phrases, lattice, matches, words)
-        if machine.kind == CLASSIC:
-            return followed(alternatives.best(n))
-        # Different placements can give the same order, so more paths are needed than translations.
-        wanted, most = 2 * n, 8 * max(n, RESCORED * (len(words.first) <= _LONG_INPUT))
-        while True:
-            found = followed(alternatives.best(wanted))
-            firsts = np.unique(self.spelt(words, found, 0).hashes(), return_index=True)[1]
-            if len(firsts) >= n or len(found.cost) < wanted or wanted >= most:
-                return found.take(np.sort(firsts)[:n])
-            wanted *= 4
-
-    def _neural_costs(self, words: Lattice, found: Translations) -> Doubles:
+    def neural_costs(self, words: Lattice, found: Translations) -> Doubles:
         assert self.rescoring is not None
-        network, (written, _) = self.rescoring.network, found.derivations.written(self.machine, 0)
-        read = self._as_known(words.edges["label"][found.edges.values])
+        network, (written, _) = self.rescoring.network, self.written(found, 0)
+        read = self.known.take(words.edges["label"][found.edges.values] - 1, mode="clip")
         sources = Ragged(found.edges.first, read)
         costs, keys = np.zeros((sources.n_rows, len(network.feature_names))), sources.hashes()
         for key in np.unique(keys):
@@ -161,7 +161,7 @@ class Engine:
         return costs
 
     def is_sound(self, n_source_words: int, n_target_words: list[int]) -> bool:
-        rescoring, n_features = self.rescoring, len(self.machine.weights) + len(INPUT_FEATURES)
+        rescoring, n_features = self.rescoring, len(self.machine.weights) + len(self.input_weights)
         return bool(
             self.machine.is_sound(n_source_words, n_target_words)
             and len(self.feature_names) == len(self.machine.weights)
@@ -181,3 +181,70 @@ class Engine:
                 )
             )
         )
+
+
+class Translating:
+    """An engine at work on one lattice, which may still be growing."""
+
+    def __init__(
+        self, engine: Engine, n: int, beams: Beams, n_nodes: int, has_choice: bool
+    ) -> None:
+        self.engine, self._n, self._has_choice = engine, n, has_choice
+        self.search = WordSearch(engine.machine, engine.readings[has_choice], beams, n_nodes)
+
+    def finish(self, words: Lattice) -> Translations:
+        self.engine = engine = self.engine.suited_to(words)
+        n = self._n
+        found = self._best(words, max(n, RESCORED) if engine.rescoring else n)
+        if not engine.rescoring:
+            return found
+        features = np.hstack([found.features, engine.neural_costs(words, found)])
+        found = found._replace(features=features, cost=features @ engine.rescoring.weights)
+        return found.take(np.argsort(found.cost, kind="stable")[:n])
+
+    def prospects(self, nodes: Ints, leader: int) -> tuple[Derivations, Ragged]:
+        """Return the search's `prospects`, with the edges that each reads."""
+        return self._followed(self.search.prospects(nodes, leader), whole=False)
+
+    def _followed(self, paths: Paths, whole: bool) -> tuple[Derivations, Ragged]:
+        machine = self.engine.machine
+        derivations = replay(machine, paths.labels, whole)
+        lengths = machine.phrases.source.row_lengths(derivations.phrases.values)
+        read = edges_read(self.search.matches, paths.times, lengths)
+        return derivations, Ragged(read.first[derivations.phrases.first], read.values)
+
+    def _input_features(self, words: Lattice, read: Ragged) -> Doubles:
+        edges = words.edges[read.values]
+        columns = np.empty((len(edges), len(INPUT_FEATURES) + 1))
+        columns[:, 0], columns[:, -1] = edges["cost"], edges["input_cost"]
+        by_word = self.engine.word_features.take(edges["label"] - 1, axis=0, mode="clip")
+        columns[:, 1:-1] = by_word * self._has_choice
+        features = read.sums(columns)
+        if not self.engine.hears:
+            return features[:, :-1]
+        closing = words.edges[words.closing_edges(read)]
+        features[:, -1] += closing["input_cost"]
+        features[:, 0] += closing["cost"] - features[:, -1]
+        return features
+
+    def _best(self, words: Lattice, n: int) -> Translations:
+        machine, lattice = self.engine.machine, self.search.finish(words)
+
+        def followed(paths: Paths) -> Translations:
+            derivations, read = self._followed(paths, whole=True)
+            features = np.hstack([derivations.features, self._input_features(words, read)])
+            return Translations(lattice, derivations, read, features, paths.cost)
+
+        if n == 1 or not lattice.edges["label"].any():
+            return followed(lattice.best_paths())
+        alternatives = Alternatives(machine.phrases, lattice, self.search.matches, words)
+        if machine.kind == CLASSIC:
+            return followed(alternatives.best(n))
+        # Different placements can give the same order, so more paths are needed than translations.
+        wanted, most = 2 * n, 8 * max(n, RESCORED * (len(words.first) <= _LONG_INPUT))
+        while True:
+            found = followed(alternatives.best(wanted))
+            firsts = np.unique(self.engine.spelt(words, found, 0).hashes(), return_index=True)[1]
+            if len(firsts) >= n or len(found.cost) < wanted or wanted >= most:
+                return found.take(np.sort(firsts)[:n])
+            wanted *= 4

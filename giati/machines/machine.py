@@ -50,6 +50,12 @@ class Machine(NamedTuple):
     def most_segments(self) -> int:
         return max(1, (len(self.start) - HEADER) // SEGMENT)
 
+    def reweighted(self, weights: Doubles) -> "Machine":
+        """Return the machine under nearby weights, which leave its phrases in their order."""
+        own = weights.astype(np.float32)
+        cost = self.features @ own[len(own) - self.features.shape[1] :]
+        return self._replace(weights=own, cost=cost, estimate=self.estimate + cost - self.cost)
+
     def is_sound(self, n_source_words: int, n_target_words: list[int]) -> bool:
         n_phrases, n_symbols = self.phrases.n_phrases, self.joint.n_words
         is_whole = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Ints, Ragged, are_offsets, mixed, offsets, owners, stack, within
+from fst.arrays import Ints, Ragged, are_offsets, mixed, offsets, owners, singles, stack, within
 from fst.kernels import kernel
 
 UNKNOWN = 0  # as a source word, any that the model lacks
@@ -22,6 +22,11 @@ class Phrases(NamedTuple):
     @staticmethod
     def of(source: Ragged, targets: Sequence[Ragged]) -> "Phrases":
         return Phrases(source, interleave(targets))
+
+    @staticmethod
+    def copying(words: NDArray[np.integer], n_targets: int) -> "Phrases":
+        """Return a phrase for each of these source words, which passes it through."""
+        return Phrases.of(singles(words), [singles(np.full(len(words), COPY))] * n_targets)
 
     @property
     def n_phrases(self) -> int:
@@ -67,6 +72,13 @@ class Phrases(NamedTuple):
 
 def stack_phrases(parts: Sequence[Phrases]) -> Phrases:
     return Phrases(stack([part.source for part in parts]), stack([part.targets for part in parts]))
+
+
+def copied_places(sources: Ragged) -> Ints:
+    """Return the place in `sources.values` of each row's unknown word, or else of its first."""
+    places, unknown = sources.first[:-1].copy(), np.flatnonzero(sources.values == UNKNOWN)
+    places[owners(sources.first)[unknown]] = unknown
+    return places
 
 
 def interleave(tapes: Sequence[Ragged]) -> Ragged:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fst.arrays import Doubles, Floats, Ints, Ragged, owners
+from fst.arrays import Doubles, Floats, Ints, Ragged, offsets, owners
 from fst.kernels import float32, kernel
 from giati.machines.machine import CLASSIC, Machine, final_cost, step
+from giati.machines.phrases import COPY, Phrases, copied_places
 from giati.machines.placements import JOINS_LEFT, MOST_SEGMENTS, gap_and_joins
 from giati.machines.standard import LAST_SEGMENT, Steps, new_steps
 
@@ -17,20 +18,28 @@ class Derivations(NamedTuple):
     phrases: Ragged
     order: Ints  # places in `phrases.values`, each path's in the order that they are written
     features: Doubles
+    n_settled: Ints  # of each path's phrases in its first segment, before which nothing can come
 
     def take(self, paths: np.ndarray) -> "Derivations":
         phrases = self.phrases.take(paths)
         moved = np.repeat(phrases.first[:-1] - self.phrases.first[paths], phrases.lengths)
         order = Ragged(self.phrases.first, self.order).take(paths).values + moved
-        return Derivations(phrases, order, self.features[paths])
+        return Derivations(phrases, order, self.features[paths], self.n_settled[paths])
 
-    def written(self, machine: Machine, target: int) -> tuple[Ragged, Ints]:
-        """Return each path's target words, and the place in `phrases.values` that gave each."""
-        rows = self.phrases.values[self.order] * machine.phrases.n_targets + target
-        words = machine.phrases.targets.take(rows)
-        return Ragged(words.first[self.phrases.first], words.values), self.order[
-            owners(words.first)
-        ]
+    def written(self, phrases: Phrases, target: int) -> tuple[Ragged, Ints]:
+        """Return each path's target words, and what each COPY copies, among all the words read."""
+        words = phrases.targets.take(self._rows(phrases, target))
+        copied = copied_places(phrases.source.take(self.phrases.values))
+        copying = self.order[owners(words.first)[words.values == COPY]]
+        return Ragged(words.first[self.phrases.first], words.values), copied[copying]
+
+    def settled_lengths(self, phrases: Phrases, target: int) -> Ints:
+        """Count the target words that begin each path's output, however it goes on."""
+        first = offsets(phrases.targets.row_lengths(self._rows(phrases, target)))
+        return first[self.phrases.first[:-1] + self.n_settled] - first[self.phrases.first[:-1]]
+
+    def _rows(self, phrases: Phrases, target: int) -> Ints:
+        return self.phrases.values[self.order] * phrases.n_targets + target
 
 
 def replay(machine: Machine, labels: Ragged, whole: bool = True) -> Derivations:
@@ -41,6 +50,7 @@ def replay(machine: Machine, labels: Ragged, whole: bool = True) -> Derivations:
         Ragged(labels.first, phrases),
         np.empty_like(phrases),
         np.zeros((labels.n_rows, len(machine.weights))),
+        np.empty(labels.n_rows, np.int32),
     )
     no_limits, ends = np.full(MOST_SEGMENTS, np.inf, np.float32), np.empty(MOST_SEGMENTS, np.int32)
     room = machine.start.copy(), new_steps(len(machine.start)), no_limits, ends
@@ -80,6 +90,7 @@ def _replay(
                 totals[feature] += steps.features[placement, feature]
             for feature in range(n_contextual, len(totals)):
                 totals[feature] += machine.features[phrase, feature - n_contextual]
+        derivations.n_settled[path] = ends[0] - first[path]
         if whole:
             final_cost(machine, state, steps.features[0])
             for feature in range(n_contextual):

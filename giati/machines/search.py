@@ -4,7 +4,7 @@ Each node of the input gathers the hypotheses that reach it. A hypothesis is a s
 machine; two with equal states merge. In the result, a phrase's `time` is the match that read it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from fst.arrays import Floats, Ints, Ragged, offsets
 from fst.errors import InputError
 from fst.kernels import float32, int64, kernel
-from fst.lattice import Lattice
+from fst.lattice import Lattice, Paths
 from fst.search import Beams
-from fst.trace import Trace, Way, merge, new_trace, read_lattice, write
+from fst.trace import Trace, Way, merge, new_trace, paths_to, read_lattice, write
 from giati.machines.machine import ANY_PLACEMENT, Machine, final_cost, stack, step
 from giati.machines.phrases import child
 from giati.machines.standard import Steps, new_steps
@@ -26,14 +26,25 @@ MATCH = np.dtype(
 )
 _INFINITY = float32(np.inf)
 _NO_ROOM = -2
+_LASTING = 7  # the workspace's first fields, which outlive the node in hand
+
+
+class Reading(NamedTuple):
+    """How edges are read. Label `w + 1` is word `w`, and any past the last count as the last."""
+
+    words: Ints  # the machine's word for each
+    costs: Floats
+    weights: Floats  # of an edge's cost, and of its input cost
 
 
 class Workspace(NamedTuple):
+    done: Ints  # the counts of the nodes that have been searched, and of their records
     first_match: Ints  # by input node
     matches: NDArray[np.void]
     first_kept: Ints  # by input node; its hypotheses are sorted by cost
     kept: NDArray[np.void]
     kept_states: Ints
+    trace: Trace
     rivals: NDArray[np.void]  # the hypotheses at the node in hand
     rival_states: Ints
     table: Ints  # by the hash of a state: 1 + the rival that has it, or 0
@@ -41,42 +52,77 @@ class Workspace(NamedTuple):
     n_cheapest: Ints
     cutoffs: Floats
     steps: Steps
-    trace: Trace
 
 
-def search_words(
-    machine: Machine, words: Lattice, beams: Beams
-) -> tuple[Lattice, NDArray[np.void]]:
-    """Translate `words`, whose label `w + 1` is a word `w` that the machine knows.
+class WordSearch:
+    """One search, through a lattice that may gain nodes between calls.
 
-    Return the lattice, and the matches to which its times point.
+    Only edges into the end of the whole lattice may lack a word.
     """
-    n_nodes, width, n_stacks = len(words.first) - 1, len(machine.start), machine.most_segments
-    room = n_stacks * min(beams.max_active, 32) + 2
-    beam, lattice_beam = float32(beams.beam), float32(beams.lattice_beam)
-    while True:
+
+    def __init__(self, machine: Machine, reading: Reading, beams: Beams, n_nodes: int) -> None:
+        self._machine, self._reading, self._beams = machine, reading, beams
+        self._room = machine.most_segments * min(beams.max_active, 32) + 2
+        self._space = self._new_space(n_nodes)
+
+    @property
+    def matches(self) -> NDArray[np.void]:
+        """The matches to which the times of phrases point."""
+        return self._space.matches
+
+    def advance(self, words: Lattice) -> Floats:
+        """Search the new nodes. Return the cost of the best hypothesis at every node."""
+        self._run(words, is_whole=False)
+        return self._space.kept["cost"][self._space.first_kept[: len(words.first) - 1]]
+
+    def finish(self, words: Lattice) -> Lattice:
+        if (last := self._run(words, is_whole=True)) < 0:
+            raise InputError("every translation has an infinite cost; check the input's weights")
+        return read_lattice(self._space.trace, last, float(float32(self._beams.lattice_beam)))
+
+    def prospects(self, nodes: Ints, leader: int) -> Paths:
+        """Return the best path to `leader`, and then each that one through `nodes` may extend."""
+        space = self._space
+        matches = Ragged(space.first_match, space.matches["start"])
+        kept = Ragged(space.first_kept, space.kept["record"])
+        records = kept.take(np.append(leader, np.unique(matches.take(nodes).values))).values
+        return paths_to(space.trace, records)
+
+    def _run(self, words: Lattice, is_whole: bool) -> int:
+        if len(words.first) > len(self._space.first_kept):
+            self._grow(2 * len(words.first))
+        beams = float32(self._beams.beam), float32(self._beams.lattice_beam)
+        while True:
+            last = _search(self._machine, self._reading, words, self._space, *beams, is_whole)
+            if last != _NO_ROOM:
+                return last
+            self._room *= 2
+            self._grow(len(self._space.first_kept))
+
+    def _grow(self, n_nodes: int) -> None:
+        old, self._space = self._space, self._new_space(n_nodes)
+        for before, after in zip(old[:_LASTING], self._space, strict=False):
+            after[: len(before)] = before  # type: ignore[index]
+
+    def _new_space(self, n_nodes: int) -> Workspace:
+        width, n_stacks, room = len(self._machine.start), self._machine.most_segments, self._room
         n_kept, n_rivals = room * (n_nodes + 16), 8 * room + 256
-        space = Workspace(
+        return Workspace(
+            np.array([0, 1], np.int32),
             np.zeros(n_nodes + 1, np.int32),
-            np.empty(room * (len(words.edges) + n_nodes), MATCH),
+            np.empty(3 * n_kept, MATCH),
             np.zeros(n_nodes + 1, np.int32),
             np.empty(n_kept, HYPOTHESIS),
             np.empty((n_kept, width), np.int32),
+            new_trace(8 * n_kept),
             np.empty(n_rivals, HYPOTHESIS),
             np.empty((n_rivals, width), np.int32),
             np.zeros(2 << n_rivals.bit_length(), np.int32),
-            np.empty((n_stacks, min(beams.max_active, n_rivals)), np.float32),
+            np.empty((n_stacks, min(self._beams.max_active, n_rivals)), np.float32),
             np.empty(n_stacks, np.int32),
             np.empty(n_stacks, np.float32),
             new_steps(width),
-            new_trace(8 * n_kept),
         )
-        last = _search(machine, words, space, beam, lattice_beam)
-        if last >= 0:
-            return read_lattice(space.trace, last, float(lattice_beam)), space.matches
-        if last != _NO_ROOM:
-            raise InputError("every translation has an infinite cost; check the input's weights")
-        room *= 4
 
 
 def edges_read(matches: NDArray[np.void], times: Ints, lengths: Ints) -> Ragged:
@@ -95,31 +141,45 @@ def _walk_back(matches: NDArray[np.void], times: Ints, edges: Ragged) -> None:
 
 @kernel(allocates=False)
 def _search(
-    machine: Machine, words: Lattice, space: Workspace, beam: float, lattice_beam: float
+    machine: Machine,
+    reading: Reading,
+    words: Lattice,
+    space: Workspace,
+    beam: float,
+    lattice_beam: float,
+    is_whole: bool,
 ) -> int:
-    """Return the last record of the trace, -1 if there is no path, or `_NO_ROOM`."""
-    start, n_records, end = space.kept[0], 1, len(words.first) - 2
+    """Return `_NO_ROOM`, or the last record of the trace, or -1 if no path has ended."""
+    start, n_records, end = space.kept[0], int64(space.done[1]), len(words.first) - 2
     start.cost, start.input_cost, start.record = 0, 0, 0
     _copy(machine.start, space.kept_states[0])
     space.first_kept[1] = 1
-    for node in range(end + 1):
-        if not _match(machine, words, space, node):
+    for node in range(space.done[0], end + 1):
+        if not _match(machine, reading, words, space, node):
             return _NO_ROOM
         if node:
             n_records = _expand(machine, space, node, n_records, beam, lattice_beam)
             if n_records == _NO_ROOM:
                 return _NO_ROOM
+        space.done[0], space.done[1] = node + 1, n_records
+    if not is_whole:
+        return -1
 
     best = space.rivals[0]
     best.cost = _INFINITY
-    for at in range(space.first_kept[end], space.first_kept[end + 1]):
-        last = space.kept[at]
-        cost = float32(
-            last.cost + final_cost(machine, space.kept_states[at], space.steps.features[0])
-        )
-        if cost < _INFINITY:
-            way = last.record, cost, last.input_cost
-            n_records = merge(space.trace, n_records, best, way, lattice_beam)
+    for number in range(words.first[end] - 1, words.first[end + 1]):
+        node, closing = end, float32(0)
+        if number >= words.first[end]:
+            edge = words.edges[number]
+            if edge.label:
+                continue
+            node, closing = int64(edge.source), _weighted(reading, edge)
+        for at in range(space.first_kept[node], space.first_kept[node + 1]):
+            last, features = space.kept[at], space.steps.features[0]
+            cost = float32(last.cost + final_cost(machine, space.kept_states[at], features))
+            if cost < _INFINITY:
+                way = last.record, cost + closing, last.input_cost + closing
+                n_records = merge(space.trace, n_records, best, way, lattice_beam)
     if n_records >= len(space.trace):
         return _NO_ROOM
     if best.cost == _INFINITY:
@@ -128,20 +188,29 @@ def _search(
 
 
 @kernel(inline=True, allocates=False)
-def _match(machine: Machine, words: Lattice, space: Workspace, node: int) -> bool:
+def _weighted(reading: Reading, edge: Any) -> float:
+    return reading.weights[0] * edge.cost + reading.weights[1] * edge.input_cost
+
+
+@kernel(inline=True, allocates=False)
+def _match(machine: Machine, reading: Reading, words: Lattice, space: Workspace, node: int) -> bool:
     """List the beginnings of phrases that lead up to `node`, and one that has no words yet."""
     count = space.first_match[node]
     for at in range(words.first[node], words.first[node + 1]):
         edge = words.edges[at]
+        if not edge.label:
+            continue
+        word = min(edge.label, len(reading.words)) - 1
+        cost = _weighted(reading, edge) + reading.costs[word]
         for before in range(space.first_match[edge.source], space.first_match[edge.source + 1]):
             shorter = space.matches[before]
-            trie_node = child(machine.trie, shorter.trie_node, edge.label - 1)
+            trie_node = child(machine.trie, shorter.trie_node, reading.words[word])
             if trie_node:
                 if count + 1 >= len(space.matches):
                     return False
                 match = space.matches[count]
                 match.start, match.trie_node, match.edge = shorter.start, trie_node, at
-                match.shorter, match.input_cost = before, shorter.input_cost + edge.cost
+                match.shorter, match.input_cost = before, shorter.input_cost + cost
                 count += 1
     if count >= len(space.matches):
         return False

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from fst.arrays import Ragged
 from fst.errors import InputError
 from fst.graph import compile_graph, fill_slots
+from fst.growth import GrowingSearch
 from fst.openfst import from_openfst, to_openfst
 from fst.search import Beams, Search
 from fst.transducer import Builder
@@ -98,6 +99,69 @@ def test_a_lattice_keeps_every_output_within_its_beam(seed):
     expected = shortest_outputs(oracle, costs, 8)
     expected = [path for path in expected if path[0] < expected[0][0] + 1.99]
     assert_same(found[: len(expected)], expected, oracle, costs)
+
+
+def grown(network, costs, beams, random, is_steered):
+    """Search with frequent harvests, and perhaps with a guide whose costs are nonsense."""
+    search = GrowingSearch(compile_graph(network), N_UNITS, *random.integers([1, 0], 4).tolist())
+    search.begin(beams)
+
+    def guide(lattice):
+        return random.uniform(-5, 5, len(lattice.first) - 1).astype(np.float32)
+
+    for block in np.split(costs, [random.integers(7)]):
+        search.grow(block, guide if is_steered else None)
+    return search.close(), search.floor
+
+
+@given(seeds, st.booleans())
+def test_a_grown_lattice_holds_the_best_outputs_however_it_is_steered(seed, is_steered):
+    random = np.random.default_rng(seed)
+    network, costs = random_network(random), random_costs(random)
+    heard, floor = grown(network, costs, Beams(lattice_beam=np.inf), random, is_steered)
+    paths = heard and heard.lattice.best_paths(8, EACH_SYMBOL_ITSELF, 1)
+    found = list(zip(paths.cost + floor, paths.labels.rows(), strict=True)) if heard else []
+    oracle = to_openfst(network)
+    assert_same(found, shortest_outputs(oracle, costs, 8), oracle, costs)
+
+
+@given(seeds, st.sampled_from([0, 1, 3]))
+def test_a_grown_lattice_keeps_the_best_path_under_any_lattice_beam(seed, lattice_beam):
+    random = np.random.default_rng(seed)
+    network, costs = random_network(random), random_costs(random)
+    network.output[network.output == N_LABELS] = -1
+    expected = Search(compile_graph(network), N_UNITS).run(lambda: [costs], Beams())
+    heard, floor = grown(network, costs, Beams(lattice_beam=lattice_beam), random, False)
+    assert (heard is None) == (expected is None)
+    if heard:
+        found, best = heard.pruned(0).lattice.best_paths(), expected.best_paths()
+        assert found.cost + floor == pytest.approx(best.cost, abs=2e-3)
+        assert found.input_cost + floor == pytest.approx(best.input_cost, abs=2e-3)
+        assert found.labels.values.tolist() == best.labels.values[best.labels.values > 0].tolist()
+
+
+@given(seeds)
+def test_posteriors_and_pruning_agree_with_a_list_of_all_paths(seed):
+    random = np.random.default_rng(seed)
+    network, costs = random_network(random), random_costs(random)[:3]
+    heard, _ = grown(network, costs, Beams(lattice_beam=np.inf), random, False)
+    if heard is None:
+        return
+    first, edges = lattice = heard.lattice
+
+    def paths(node):
+        steps = range(first[node], first[node + 1])
+        return (
+            [[*path, at] for at in steps for path in paths(edges["source"][at])] if node else [[]]
+        )
+
+    every = paths(len(first) - 2)
+    totals = np.array([edges["cost"][path].sum() for path in every])
+    uses = np.array([np.isin(np.arange(len(edges)), path) for path in every])
+    shares = np.exp(-totals) / np.exp(-totals).sum()
+    assert lattice.posteriors() == pytest.approx(shares @ uses, abs=1e-4)
+    close = np.flatnonzero(uses[totals <= totals.min() + 1].any(axis=0))
+    assert lattice.pruned(1)[1].tolist() == close.tolist()
 
 
 def replaced(networks):

@@ -45,7 +45,7 @@ def test_mboshi_without_speakers_names(data):
     train, test = (giati.read_corpus(data / "mboshi" / p, source, target) for p in ("train", "dev"))
     wer, translations = scores(giati.train(train, tokenized=True), test)
     print(f"WER {wer:.2f}", translations[target]["bleu"])
-    assert wer <= 55 and translations[target]["bleu"].value >= 10.5
+    assert wer <= 55 and translations[target]["bleu"].value >= 12.8
 
 
 def test_the_standard_machine_on_eutrans(data):

@@ -11,7 +11,6 @@ import soundfile
 
 import giati
 from acoustic.context import N_STATES
-from acoustic.features import normalised_features
 from corpora.archives import write_matrices
 from corpora.audio import read_samples
 from corpora.corpus import Corpus, Utterance
@@ -23,7 +22,6 @@ from fst.graph import compile_graph
 from fst.ngram import sentence_costs
 from fst.openfst import from_openfst
 from fst.search import Beams, Search
-from giati.hearing import hear
 from giati.machines.phrases import Phrases
 from giati.symbol_names import Names
 
@@ -71,8 +69,7 @@ def openfst_folder(demo_model, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def features(demo_model, spoken_tests):
-    rate = demo_model.listener.scorer.sample_rate
-    return {f"u{n}": normalised_features(hear(u, rate)) for n, u in enumerate(spoken_tests[:5])}
+    return {f"u{n}": demo_model.features(u.audio.path) for n, u in enumerate(spoken_tests[:5])}
 
 
 def symbol_rows(folder):
@@ -94,8 +91,14 @@ def translate_with_pynini(pynini, folder, names, target=1):
 
 
 def our_symbols(model, matrix):
+    listener = model.listener
+    search = Search(listener.network, listener.scorer.n_units)
+    costs = [-matrix] if matrix.shape[1] > 39 else list(listener.scorer.costs(matrix))
+    labels = search.run(lambda: costs, Beams(**WIDE), listener.acoustic_weight).best_paths().labels
     (result,) = model.decode_all([Utterance("", "", matrix=matrix)], jobs=1, **WIDE)
-    return [label for label in result.lattice.best_paths().labels.row(0).tolist() if label > 0]
+    symbols = labels.values[labels.values > 0]
+    assert model.translator.spelt("", symbols - 1, 0).phrases == result.phrases
+    return symbols.tolist()
 
 
 def test_pynini_finds_the_translations_of_the_model(

@@ -9,15 +9,9 @@ import soundfile
 import soxr
 
 import giati
-from corpora.audio import read_samples
 from corpora.corpus import Recording
 
 RATE = 16000
-
-
-@pytest.fixture(scope="module")
-def sounds(spoken_tests):
-    return [read_samples(utterance.audio, RATE) for utterance in spoken_tests]
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +41,11 @@ def test_formats_and_rates_give_the_same_words(
 def test_telephone_sound_gives_a_wide_band_model_mostly_the_same_words(demo_model, sounds, results):
     narrow = [demo_model.decode(soxr.resample(sound, RATE, 8000), 8000).source for sound in sounds]
     assert giati.score(narrow, [result.source for result in results])["wer"].value < 10
+
+
+def test_digital_silence_around_speech_is_not_taken_for_words(demo_model, sounds, results):
+    padded = [demo_model.decode(np.pad(sound, 2 * RATE), RATE).source for sound in sounds]
+    assert padded == [result.source for result in results]
 
 
 def test_stereo_is_mixed_down_unless_a_channel_is_chosen(demo_model, sounds, results, refusal):

@@ -6,14 +6,17 @@ so the four words that a joined segment remembers are all the context that they 
 """
 
 from functools import cache
-from itertools import groupby, permutations
+from itertools import groupby, permutations, product
 
 import numpy as np
 import pytest
 
 import giati
 from corpora.corpus import Utterance
+from fst.growth import GrowingSearch
 from fst.ngram import ROOT, advance
+from fst.openfst import to_openfst
+from fst.transducer import Builder
 from giati.machines.phrases import COPY, UNKNOWN
 from giati.machines.placements import (
     CODE_BITS,
@@ -168,10 +171,12 @@ class Oracle:
 
 @pytest.fixture
 def trained(text_model, random_pairs, write):
-    def trained(seed, segments):
+    def trained(seed, segments, **more):
         pairs, links = random_pairs(seed)
         write({"links": "".join(" ".join(f"{i}-{j}" for i, j in row) + "\n" for row in links)})
-        return text_model(pairs, "standard", tokenized=True, alignments="links", segments=segments)
+        return text_model(
+            pairs, "standard", tokenized=True, alignments="links", segments=segments, **more
+        )
 
     return trained
 
@@ -227,3 +232,65 @@ def test_the_n_best_of_a_lattice_are_its_cheapest_translations(trained, write, s
     write({"heard": "".join(f"{a} {b} {w} {w} {cost}\n" for a, b, w, cost in arcs) + "3\n"})
     (utterance,) = giati.read_lattices("heard", lattice_format="openfst")
     assert_agrees(model, utterance, list(paths(0)), segments)
+
+
+def static_machine(model, segments, longest):
+    """Return the machine, as a tree of all sentences up to a length, and their translations."""
+    oracle, weights = Oracle(model.translator), model.listener.weights[0].search
+    own, (_, *by_word, _) = np.split(weights, [len(oracle.machine.weights)])
+    sentences = [words for n in range(longest + 1) for words in product("abcde", repeat=n)]
+    tree, costs, texts = Builder(len(sentences)), [], []
+    for state, tokens in enumerate(sentences):
+        words = [oracle.vocabulary[token] for token in tokens]
+        if words:
+            tree.add_arcs(sentences.index(tokens[:-1]), state, words[-1] + 1, state)
+        known = oracle.engine.known[words]
+        choice = np.dot(by_word, [len(known), oracle.engine.rarity[known].sum(), sum(known == 0)])
+        cost, text = min((row @ own, text) for text, row in oracle.translations(tokens, segments))
+        costs.append(cost + choice)
+        texts.append((" ".join(tokens), text))
+    return tree.build(range(len(sentences)), costs), texts
+
+
+@pytest.mark.parametrize(("seed", "segments"), [(0, 1), (1, 2), (2, 3)])
+def test_the_search_of_sound_finds_the_shortest_path_of_the_static_composition(
+    trained, demo_model, seed, segments
+):
+    openfst, rng = pytest.importorskip("pywrapfst"), np.random.default_rng(seed)
+    model = trained(seed, segments, acoustic=demo_model)
+    listener, (machine, texts) = model.listener, static_machine(model, segments, longest=3)
+    source_weight, *_, sound_weight = listener.weights[0].search[-5:]
+    network = listener.word_network.main.to_transducer()
+    network = network._replace(
+        output=network.output.clip(0),
+        cost=source_weight * network.cost,
+        final=source_weight * network.final,
+    ).keep(network.input >= 0)
+    static = openfst.compose(to_openfst(network, "olabel"), to_openfst(machine)).arcsort("ilabel")
+
+    n_frames, n_units, lengths = 11, listener.scorer.n_units, set()  # a word lasts three or more
+    for _ in range(6):
+        scores = rng.uniform(-300, 0, (n_frames, n_units)).astype(np.float32)
+        scores[:, :6] -= 200  # or silence would often win
+        costs = sound_weight * listener.acoustic_weight * (scores.max(1, keepdims=True) - scores)
+        frames, times, units = (
+            Builder(n_frames + 1),
+            np.arange(n_frames)[:, None],
+            1 + np.arange(n_units),
+        )
+        frames.add_arcs(times, times + 1, units, units, costs)
+        best = openfst.shortestpath(
+            openfst.compose(to_openfst(frames.build(n_frames)), static)
+        ).topsort()
+        cost = float(openfst.shortestdistance(best, reverse=True)[best.start()])
+        labels = [0, *(arc.olabel for at in best.states() for arc in best.arcs(at) if arc.olabel)]
+        for architecture, step in (("integrated", 1), ("integrated", 4), ("lattice", 4)):
+            ear = model._ears[1]
+            ear.threads.search = GrowingSearch(ear.network, n_units, step, lag=step // 2)
+            (found,) = model.decode_all(
+                [Utterance("", "", matrix=scores)], architecture=architecture, jobs=1, **EVERYTHING
+            )
+            assert (found.source, str(found)) == texts[labels[-1]]
+            assert found.cost == pytest.approx(cost, abs=5e-3)
+        lengths.add(len(labels) - 1)
+    assert max(lengths) > 1

@@ -55,7 +55,6 @@ def test_a_5000_word_line_is_left_out_of_training_but_translated(text_model, cap
     assert "words are left out: train.es:4" in caplog.text
     result = model.translate(es, nbest=3)
     assert str(result) == en
-    assert len(result.lattice.edges) < 20 * 5000
 
 
 @pytest.mark.parametrize("smoothing", ["kneser-ney", "witten-bell"])

@@ -1,0 +1,107 @@
+"""From cepstra to features: take away the mean of the voice so far, and add derivatives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acoustic.features import DECIBEL, N_CEPSTRA, N_FEATURES, NO_CEPSTRA, STEP, cepstra
+from fst.arrays import Doubles, Floats
+
+_SPEAKER_FRAMES, _USUAL_FRAMES = 300, 100  # the weights of what is known beforehand
+# Until so many frames are this much louder than others, the sound may be a breath or a click.
+_WARM_UP, _LEAST_CONTRAST = 80, 15 * DECIBEL
+_MEMORY = 3000  # frames
+_NO_FEATURES = np.empty((0, N_FEATURES), np.float32)
+_CONTEXT = 4  # frames on each side, for the derivatives
+
+
+def threshold(quiet: float, loud: float) -> float:
+    """Return the level that parts speech from silence, given a typical level of each."""
+    quiet = max(quiet, loud - 50 * DECIBEL)  # digital silence is no guide to the noise
+    return min(loud, quiet + 0.4 * (loud - quiet))
+
+
+def is_loud(rows: Floats) -> NDArray[np.bool_]:
+    """Say of each frame whether it is nearer in level to the loud frames than to the quiet."""
+    return rows[:, 0] >= threshold(*_extremes(rows)) if len(rows) else np.zeros(0, bool)
+
+
+def voice_totals(rows: Floats) -> Doubles:
+    """Sum the loud frames, with their count last. Totals of one speaker can be added up."""
+    loud = rows[is_loud(rows)]
+    return np.append(loud.sum(axis=0, dtype=np.float64), len(loud))
+
+
+def _extremes(rows: Floats) -> tuple[float, float]:
+    levels = np.sort(rows[:, 0])
+    return levels[len(levels) // 20], levels[-1 - len(levels) // 20]
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """What the training speech was like. Without that to start from, frames wait for the end."""
+
+    usual: Doubles | None = None  # the mean of the loud frames, and then that of the others
+    digital_silence: float = 0.0  # the level of the dither alone
+
+    @staticmethod
+    def of(utterances: Sequence[Floats], rate: int) -> "Normalisation":
+        level = float(cepstra([np.zeros(3 * rate, np.float32)], rate)[:, 0].max())
+        totals = np.zeros((2, N_CEPSTRA + 1))
+        for rows in utterances[:: 1 + len(utterances) // 1000]:
+            voice = voice_totals(rows)
+            totals += voice, np.append(rows.sum(axis=0, dtype=np.float64), len(rows)) - voice
+        return Normalisation(totals[:, :-1] / totals[:, -1:].clip(1), level)
+
+    def features(self, rows: Floats, speaker: Doubles | None = None) -> Floats:
+        return Normaliser(self, speaker).feed(rows, is_last=True)
+
+    def is_sound(self) -> bool:
+        usual = self.usual
+        return usual is None or (usual.shape == (2, N_CEPSTRA) and bool(np.isfinite(usual).all()))
+
+
+class Normaliser:
+    """Normalises one utterance, by the mean of its loud frames up to each step.
+
+    That is unsteady at first, so it is drawn to the usual mean, and to the `speaker`'s totals.
+    """
+
+    def __init__(self, normalisation: Normalisation, speaker: Doubles | None = None) -> None:
+        self._usual, self._digital_silence = normalisation.usual, normalisation.digital_silence
+        self._speaker = 0 if speaker is None else speaker * min(1, _SPEAKER_FRAMES / speaker[-1])
+        self._rows, self._done = NO_CEPSTRA, 0
+
+    def feed(self, rows: Floats, is_last: bool = False) -> Floats:
+        """Take more cepstra, and return the features of the frames that need wait no longer."""
+        next_step, features = STEP * (1 + len(self._rows) // STEP), [_NO_FEATURES]
+        rows = self._rows = np.concatenate([self._rows, rows])
+        for heard in range(next_step, len(rows) + 1, STEP) if self._usual is not None else ():
+            recent = rows[max(0, heard - _MEMORY) : heard]
+            quiet, loud = _extremes(recent)
+            if loud - quiet > _LEAST_CONTRAST and (totals := voice_totals(recent))[-1] >= _WARM_UP:
+                features.append(self._features(totals, heard - _CONTEXT))
+        if is_last and len(rows):
+            features.append(self._features(voice_totals(rows), len(rows)))
+        return np.concatenate(features)
+
+    def _features(self, totals: Doubles, end: int) -> Floats:
+        totals = totals + self._speaker
+        mean, around = totals[:-1] / totals[-1], np.arange(self._done - _CONTEXT, end + _CONTEXT)
+        rows, self._done = self._rows.take(around, axis=0, mode="clip"), end
+        if self._usual is not None:
+            voice, silence = self._usual
+            # The level is not drawn anywhere, since it is only the recorder's gain.
+            mean[1:] += (voice - mean)[1:] * (_USUAL_FRAMES / (_USUAL_FRAMES + totals[-1]))
+            # No microphone gives digital silence, so the model would take it for words.
+            rows[rows[:, 0] <= self._digital_silence] = mean + silence - voice
+        rows -= mean.astype(np.float32)
+        slopes = _slopes(rows)
+        return np.hstack([rows[_CONTEXT:-_CONTEXT], slopes[2:-2], _slopes(slopes)])
+
+
+def _slopes(rows: Floats) -> Floats:
+    """Regress over five frames, which loses two at each end."""
+    return (rows[3:-1] - rows[1:-3] + 2 * (rows[4:] - rows[:-4])) / 10

@@ -1,0 +1,80 @@
+"""A speech network together with what its symbols mean."""
+
+import threading
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from acoustic.features import STEP
+from corpora.corpus import WordLattice
+from fst.arrays import Ints, Ragged, offsets, owners, singles
+from fst.errors import InputError
+from fst.growth import GrowingSearch, Heard
+from fst.lattice import Lattice
+from giati.machines.engine import Engine
+from giati.network import Listener
+from giati.results import Result, Word
+from giati.timing import Witness
+from giati.translator import Annotate, Translator
+
+LAG = 30  # frames that a word end must survive before it is worth translating
+
+
+@dataclass(frozen=True, eq=False)
+class Ear:
+    translator: Translator
+    listener: Listener
+    is_joint: bool  # whether its network is the one that translates by itself
+    threads: threading.local = field(default_factory=threading.local)  # each keeps its own search
+
+    @cached_property
+    def engines(self) -> list[Engine]:
+        return list(map(Engine.for_speech, self.translator.engines, self.listener.weights))
+
+    def new_search(self) -> GrowingSearch:
+        network = self.listener.network if self.is_joint else self.listener.word_network
+        if network is None:
+            raise InputError("this model has only the integrated architecture; train it again")
+        return GrowingSearch(network, self.listener.scorer.n_units, STEP, LAG)
+
+    def annotator(self, heard: Heard, start: int, lattice: Lattice) -> Annotate:
+        """Return a function that gives a path through `heard` its words, and this `lattice`."""
+        listener, (spelling, names) = self.listener, self._spelling
+        witness = Witness(heard, spelling, listener.acoustic_weight)
+
+        def annotated(result: Result, edges: Ints) -> Result:
+            evidence = witness.evidence(edges)
+            chances = listener.calibration.chances(evidence)
+            spans = ((evidence.spans + start) * listener.scorer.frame_shift).round(3).tolist()
+            words = zip(evidence.words.tolist(), spans, chances.round(3).tolist(), strict=True)
+            return replace(
+                result,
+                words=tuple(Word(names[w], begins, ends, p) for w, (begins, ends), p in words),
+                confidence=round(float(chances.sum()) / max(1, len(chances)), 3),
+                _lattice=partial(_word_lattice, lattice, spelling, names),
+            )
+
+        return annotated
+
+    @cached_property
+    def _spelling(self) -> tuple[Ragged, list[str]]:
+        """The spoken words of each symbol, as numbers in the list beside them."""
+        own, n_names = self.translator.source_words, len(self.translator.names)
+        read = self.translator.symbols.source if self.is_joint else singles(np.arange(n_names))
+        added = [entry.words for entry in self.translator.added.entries]
+        first = offsets(np.array([1] * len(own) + list(map(len, added))))
+        spoken = Ragged(first, np.arange(first[-1], dtype=np.int32)).take(read.values)
+        names = own + [word for words in added for word in words]
+        return Ragged(spoken.first[read.first], spoken.values), names
+
+
+def _word_lattice(lattice: Lattice, spelling: Ragged, names: list[str]) -> WordLattice:
+    from corpora.lattice_graphs import word_lattice
+
+    rows = spelling.take(lattice.edges["label"][: lattice.first[-2]] - 1).rows()
+    labels = [" ".join(names[word] for word in row) for row in rows]
+    labels += [""] * (len(lattice.edges) - len(labels))
+    ends = lattice.edges["source"].tolist(), owners(lattice.first).tolist()
+    arcs = list(zip(*ends, labels, lattice.edges["cost"].tolist(), strict=True))
+    return word_lattice(0, arcs, {len(lattice.first) - 2: 0.0}, "the recogniser")

@@ -1,0 +1,108 @@
+"""One pass over the sound of a sentence, in which recognition and translation go together."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from fst.arrays import Floats
+from fst.growth import GrowingSearch
+from fst.lattice import Lattice, one_path
+from fst.search import UNLIMITED, Beams
+from giati.ear import Ear
+from giati.joining import with_rivals
+from giati.machines.engine import Translating
+from giati.network import SPEECH_BEAMS
+from giati.partials import from_network, from_searches
+from giati.results import Partial, Result
+from giati.settings import DecodeSettings
+from giati.source_lattices import Source
+from giati.translator import Annotate, candidates_for
+
+
+def listen(
+    ear: Ear, id: str, costs: Callable[[], Iterable[Floats]], start: int, settings: DecodeSettings
+) -> Result | None:
+    """Decode a whole sentence, with wider beams each time that no path reaches an end."""
+    if not hasattr(ear.threads, "search"):
+        ear.threads.search = ear.new_search()
+    for beams in settings.adjusted(SPEECH_BEAMS).ever_wider():
+        attempt = Pass(ear, ear.threads.search, beams, settings)
+        for block in costs():
+            attempt.feed(block)
+        if (result := attempt.finish(id, start)) or not ear.threads.search.has_pruned:
+            return result
+    return None
+
+
+class Pass:
+    """Each word end that lasts is translated at once, and the cost of that steers the search."""
+
+    def __init__(
+        self, ear: Ear, search: GrowingSearch, beams: Beams, settings: DecodeSettings
+    ) -> None:
+        self._ear, self._search, self._beams, self._settings = ear, search, beams, settings
+        self._nbest, self._mbr = settings.nbest, bool(settings.mbr)
+        search.begin(beams, ear.listener.acoustic_weight)
+        is_integrated = settings.architecture == "integrated" and not ear.is_joint
+        self._searches = self._begin(search.lattice) if is_integrated else []
+
+    def feed(self, costs: Floats) -> None:
+        self._search.grow(costs, self._translated if self._searches else None)
+
+    def partial(self) -> Partial:
+        translator, so_far = self._ear.translator, (self._search.lattice, *self._search.frontier())
+        if self._ear.is_joint:
+            return from_network(translator, *so_far)
+        return from_searches(translator, self._searches, *so_far, may_change=self._mbr)
+
+    def finish(self, id: str, start: int, anywhere: bool = False) -> Result | None:
+        """Return the result for a sentence that began at frame `start`, if any path has ended."""
+        if (heard := self._search.close(anywhere)) is None:
+            return None
+        close = heard.pruned(self._beams.lattice_beam)
+        heard = heard if self._searches else close  # their matches point to the edges as they are
+        words, annotate = heard.lattice, self._ear.annotator(heard, start, close.lattice)
+        if self._ear.is_joint:
+            return self._spelt(id, words, annotate)
+        if self._settings.architecture == "serial":
+            return self._serial(id, words, annotate)
+        source, searches = Source(words, None, None), self._searches or self._begin(words)
+        return self._ear.translator.concluded(
+            id, source, searches, self._nbest, self._mbr, annotate
+        )
+
+    def _begin(self, words: Lattice) -> list[Translating]:
+        n = candidates_for(self._nbest, self._mbr)
+        return [one.begin(words, n, self._widened(one.beams(n))) for one in self._ear.engines]
+
+    def _widened(self, own: Beams) -> Beams:
+        """Widen a machine's beams as much as the user has widened those for the sound."""
+        asked, usual = self._settings.adjusted(SPEECH_BEAMS), SPEECH_BEAMS
+        return Beams(
+            own.beam * max(1, asked.beam / usual.beam),
+            min(own.max_active * max(1, asked.max_active // usual.max_active), UNLIMITED),
+            own.lattice_beam and own.lattice_beam * max(1, asked.lattice_beam / usual.lattice_beam),
+        )
+
+    def _translated(self, words: Lattice) -> Floats:
+        """Return the machines' mean cost at each node, on the scale of the search of sound."""
+        costs = [one.search.advance(words) / one.engine.input_weights[-1] for one in self._searches]
+        return (sum(costs[1:], costs[0]) / len(costs)).astype(np.float32)
+
+    def _serial(self, id: str, words: Lattice, annotate: Annotate) -> Result:
+        edges = words.best_edges().row(0)
+        source = Source(one_path(words.edges["label"][edges]), None, None)
+        result = self._ear.translator.translate(id, source, self._nbest, self._mbr, self._widened)
+        return with_rivals([annotate(one, edges) for one in result.nbest or [result]], self._nbest)
+
+    def _spelt(self, id: str, lattice: Lattice, annotate: Annotate) -> Result:
+        translator, nbest = self._ear.translator, self._nbest
+        phrases, n_targets = translator.symbols, len(translator.target_sides)
+        spellings = (phrases.targets, n_targets) if n_targets else (phrases.source, 1)
+        paths, results = lattice.best_edges(nbest + nbest // 2, *spellings), []
+        for number, last in enumerate(lattice.closing_edges(paths).tolist()):
+            edges = lattice.edges[np.append(paths.row(number), last)]
+            cost = float(edges["cost"].sum(dtype=np.float64)) + self._search.floor
+            result = translator.spelt(id, edges["label"][:-1] - 1, cost)
+            results.append(annotate(result, paths.row(number)))
+        return with_rivals(results, nbest)

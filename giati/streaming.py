@@ -1,0 +1,76 @@
+"""Decode sound as it comes, in memory that does not grow."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from acoustic.features import Analyser
+from acoustic.normalisation import Normaliser
+from acoustic.pauses import Cutter, Stretch
+from corpora.audio import Converter
+from fst.arrays import Floats
+from fst.errors import InputError
+from giati.ear import Ear
+from giati.listening import Pass
+from giati.network import SPEECH_BEAMS
+from giati.results import Partial, Result
+from giati.settings import PAUSE, DecodeSettings
+
+
+class Stream:
+    """Made by `Model.stream`. Feed it from one thread at a time.
+
+    Every stage works in fixed steps from the start, so the size of the blocks changes no result.
+    """
+
+    def __init__(self, ear: Ear, settings: DecodeSettings, rate: int, channel: int | None) -> None:
+        if settings.architecture != "integrated":
+            raise InputError(
+                "only the integrated architecture translates live; leave out the other"
+            )
+        self._ear, self._settings, self._scorer = ear, settings, ear.listener.scorer
+        self._converter = Converter(rate, self._scorer.sample_rate, channel)
+        self._analyser, self._cutter = (
+            Analyser(self._scorer.sample_rate),
+            Cutter(settings.pause or PAUSE),
+        )
+        self._search, self._n_sentences, self._is_finished = ear.new_search(), 0, False
+        self._sentence: tuple[Normaliser, Pass] | None = None
+
+    def feed(self, samples: ArrayLike) -> list[Result | Partial]:
+        """Return a result for each sentence that has ended, and then any news of the next."""
+        self._check_open()
+        ended, has_news = self._read(self._analyser.feed(self._converter.feed(samples)), False)
+        return [*ended, *([self._sentence[1].partial()] if has_news and self._sentence else [])]
+
+    def finish(self) -> list[Result]:
+        """End the sound. Return a result for each sentence that was still open."""
+        self._check_open()
+        self._is_finished = True
+        rows = self._analyser.feed(self._converter.feed(np.zeros(0), is_last=True))
+        return self._read(np.concatenate([rows, self._analyser.finish()]), True)[0]
+
+    def _check_open(self) -> None:
+        if self._is_finished:
+            raise InputError("this stream is finished; begin another with model.stream")
+
+    def _read(self, cepstra: Floats, is_last: bool) -> tuple[list[Result], bool]:
+        """Return the sentences that end, and whether the search has moved."""
+        before = self._sentence and self._search.time
+        results = list(filter(None, map(self._hear, self._cutter.feed(cepstra, is_last))))
+        return results, self._search.time > 0 and bool(results or self._search.time != before)
+
+    def _hear(self, stretch: Stretch) -> Result | None:
+        if self._sentence is None:
+            beams = self._settings.adjusted(SPEECH_BEAMS)
+            attempt = Pass(self._ear, self._search, beams, self._settings)
+            self._sentence = Normaliser(self._scorer.normalisation), attempt
+        normaliser, attempt = self._sentence
+        for block in self._scorer.costs(normaliser.feed(stretch.cepstra, stretch.is_last)):
+            attempt.feed(block)
+        if not stretch.is_last:
+            return None
+        # To search again with wider beams would be slow, and could take back what was stable.
+        result = attempt.finish(str(self._n_sentences + 1), stretch.start, anywhere=True)
+        self._sentence = None
+        self._n_sentences += bool(result and result.words)
+        return result if result and result.words else None
