@@ -26,7 +26,7 @@ from giati.inference.lesson import Lesson
 from giati.inference.orders import choose_order
 from giati.inference.speech_weights import tuned_for_speech, untuned_for_speech
 from giati.inference.standard_training import TrainedStandard
-from giati.inference.tuning import Candidates, tune
+from giati.inference.tuning import LATTICE_REACH, Candidates, tune
 from giati.network import SPEECH_BEAMS, Listener, build_network
 from giati.settings import TrainSettings
 from giati.timing import Calibration, Witness
@@ -139,7 +139,7 @@ class SpeechTrainer:
 
             return list(self.workers.map(candidates, list(heard), "Tuning for speech"))
 
-        tuned = tune(propose, np.array([1, start, *weights]), rounds=3)
+        tuned = tune(propose, np.array([1, start, *weights]), 3, reach=LATTICE_REACH)
         # Where the n-gram alone is nearly always right, the sound's weight is barely determined.
         tuned[1] = tuned[1].clip(_ACOUSTIC_WEIGHT / 3, _ACOUSTIC_WEIGHT * 3)
         heard = {

@@ -11,6 +11,7 @@ from giati.inference.matches import WIDTH, log_bleu
 # A small set should not turn the weights far from the defaults, or from the last round's, nor make
 # the distribution very sharp. These priors count as if they were sentences.
 _PULL, _STEADINESS, _SOFTNESS = 1.5, 1.0, 0.03
+LATTICE_REACH = 0.4
 
 
 class Candidates(NamedTuple):
@@ -28,18 +29,24 @@ def tune(
     weights: Doubles,
     rounds: int,
     n_models: int = 1,
+    reach: float = np.inf,
 ) -> Doubles:
     """Alternate between proposing candidates and fitting weights to all that were proposed.
 
     The first `n_models` weights stay positive and keep their sum, since beams are measured in it.
+    Candidates from fixed lattices say nothing of distant weights, so `reach` can limit how far they
+    move, as a share of their length.
     """
     pools: list[Candidates] = []
     prior = weights
     for _ in range(rounds):
         proposed = propose(weights)
         pools = [_merged(*pair) for pair in zip(pools or proposed, proposed, strict=True)]
-        fitted = _fit(pools, weights, prior, n_models)
+        fitted, spread = _fit(pools, weights, prior, n_models)
         weights = fitted * (prior[:n_models].sum() / fitted[:n_models].sum())
+        moved, length = np.linalg.norm(np.array([weights - prior, prior]) * spread, axis=1)
+        if moved > reach * length:
+            weights = prior + (weights - prior) * (reach * length / moved)
     return weights
 
 
@@ -58,7 +65,10 @@ def _merged(old: Candidates, new: Candidates) -> Candidates:
     return Candidates(features[kept], statistics[kept])
 
 
-def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles, n_models: int) -> Doubles:
+def _fit(
+    pools: Sequence[Candidates], start: Doubles, prior: Doubles, n_models: int
+) -> tuple[Doubles, Doubles]:
+    """Return the best weights, and the spread of each feature."""
     from scipy.optimize import minimize
 
     first = offsets(np.array([len(pool.features) for pool in pools]))
@@ -90,4 +100,5 @@ def _fit(pools: Sequence[Candidates], start: Doubles, prior: Doubles, n_models: 
         (0.05 * value if at < n_models else None, None) for at, value in enumerate(prior * spread)
     ]
     options = {"maxiter": 60, "ftol": 1e-6, "gtol": 1e-7}
-    return minimize(objective, start * spread, jac=True, bounds=least, options=options).x / spread
+    best = minimize(objective, start * spread, jac=True, bounds=least, options=options).x
+    return best / spread, spread
