@@ -12,6 +12,7 @@ from fst.arrays import Doubles, Floats
 _SPEAKER_FRAMES, _USUAL_FRAMES = 300, 100  # the weights of what is known beforehand
 # Until so many frames are this much louder than others, the sound may be a breath or a click.
 _WARM_UP, _LEAST_CONTRAST = 80, 15 * DECIBEL
+_PLAUSIBLE = 2.0  # the mean square of a mean's deviations
 _MEMORY = 3000  # frames
 _NO_FEATURES = np.empty((0, N_FEATURES), np.float32)
 _CONTEXT = 4  # frames on each side, for the derivatives
@@ -43,24 +44,29 @@ def _extremes(rows: Floats) -> tuple[float, float]:
 class Normalisation:
     """What the training speech was like. Without that to start from, frames wait for the end."""
 
-    usual: Doubles | None = None  # the mean of the loud frames, and then that of the others
+    usual: Doubles | None = None  # the mean of the voice, its deviation, and the mean of silence
     digital_silence: float = 0.0  # the level of the dither alone
 
     @staticmethod
     def of(utterances: Sequence[Floats], rate: int) -> "Normalisation":
         level = float(cepstra([np.zeros(3 * rate, np.float32)], rate)[:, 0].max())
-        totals = np.zeros((2, N_CEPSTRA + 1))
-        for rows in utterances[:: 1 + len(utterances) // 1000]:
-            voice = voice_totals(rows)
-            totals += voice, np.append(rows.sum(axis=0, dtype=np.float64), len(rows)) - voice
-        return Normalisation(totals[:, :-1] / totals[:, -1:].clip(1), level)
+        if not (sample := utterances[:: 1 + len(utterances) // 1000]):
+            return Normalisation()
+        voices, frames = np.array(list(map(voice_totals, sample))), np.concatenate(sample)
+        voice = voices.sum(axis=0)
+        silence = np.append(frames.sum(axis=0, dtype=np.float64), len(frames)) - voice
+        deviation = (voices[:, :-1] / voices[:, -1:]).std(axis=0) + 0.1
+        means = [totals[:-1] / max(1, totals[-1]) for totals in (voice, silence)]
+        return Normalisation(np.array([means[0], deviation, means[1]]), level)
 
     def features(self, rows: Floats, speaker: Doubles | None = None) -> Floats:
         return Normaliser(self, speaker).feed(rows, is_last=True)
 
     def is_sound(self) -> bool:
         usual = self.usual
-        return usual is None or (usual.shape == (2, N_CEPSTRA) and bool(np.isfinite(usual).all()))
+        return usual is None or (
+            usual.shape == (3, N_CEPSTRA) and bool(np.isfinite(usual).all() and usual[1].all())
+        )
 
 
 class Normaliser:
@@ -92,9 +98,13 @@ class Normaliser:
         mean, around = totals[:-1] / totals[-1], np.arange(self._done - _CONTEXT, end + _CONTEXT)
         rows, self._done = self._rows.take(around, axis=0, mode="clip"), end
         if self._usual is not None:
-            voice, silence = self._usual
-            # The level is not drawn anywhere, since it is only the recorder's gain.
-            mean[1:] += (voice - mean)[1:] * (_USUAL_FRAMES / (_USUAL_FRAMES + totals[-1]))
+            voice, deviation, silence = self._usual
+            # The level is only the recorder's gain, and a distant mean is another microphone's.
+            away = (mean - voice)[1:]
+            trust = (
+                _USUAL_FRAMES * _PLAUSIBLE / max(_PLAUSIBLE, np.square(away / deviation[1:]).mean())
+            )
+            mean[1:] -= away * (trust / (trust + totals[-1]))
             # No microphone gives digital silence, so the model would take it for words.
             rows[rows[:, 0] <= self._digital_silence] = mean + silence - voice
         rows -= mean.astype(np.float32)

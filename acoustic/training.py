@@ -186,4 +186,4 @@ def _most_regret(regrets: Sequence[float]) -> float:
     """Wrong transcripts lie many deviations above the median, and right ones rarely six."""
     median = float(np.median(regrets))
     deviation = 1.48 * float(np.median(np.abs(np.array(regrets) - median)))
-    return median + 6.5 * max(deviation, 0.3 * median, 0.2)
+    return median + 6.5 * max(deviation, 0.3 * median, 0.27)

@@ -25,7 +25,6 @@ import numpy as np
 import soundfile
 
 import giati
-from acoustic.features import normalised_features
 from acoustic.training import Trainer
 from corpora import recipes
 from corpora.archives import write_matrices
@@ -116,7 +115,9 @@ class DecodingRace:
                 raise cepstra
             heard.append(cepstra)
         totals = speaker_totals([utterance.speaker for utterance in test], heard)
-        matrices = {str(n): m for n, m in enumerate(map(normalised_features, heard, totals))}
+        assert model.listener
+        normalised = map(model.listener.scorer.normalisation.features, heard, totals)
+        matrices = {str(n): matrix for n, matrix in enumerate(normalised)}
         model.export(folder / "export", "kaldi")
         write_matrices(folder / "test.ark", matrices.items())
         write_matrices(folder / "empty.ark", [])
@@ -125,7 +126,7 @@ class DecodingRace:
         return DecodingRace(model, test, features, folder)
 
     def results(self) -> dict[str, Figures]:
-        best_path, lattices = self.ours(), self.ours(lattice_beam=LATTICE_BEAM)
+        best_path, lattices = self.ours(lattice_beam=0), self.ours(lattice_beam=LATTICE_BEAM)
         faster_beam = self.narrowest_beam("gmm-decode-faster", best_path["wer"], SPEECH_BEAMS.beam)
         latgen_beam = self.narrowest_beam(LATGEN, lattices["wer"], faster_beam)
         # Kaldi determinises its lattices and we do not, so it is also timed without that step.

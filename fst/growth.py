@@ -56,6 +56,11 @@ class GrowingSearch(Search):
         return Lattice(first, self._store.edges[: first[-1]])
 
     @property
+    def regrets(self) -> Floats:
+        """How far behind the leader the best path through each node was, when it was added."""
+        return self._store.nodes["regret"][: self._n_nodes]
+
+    @property
     def heard(self) -> Heard:
         lattice = self.lattice
         first = self._store.first_mark[: len(lattice.edges) + 1]

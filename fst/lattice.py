@@ -79,6 +79,10 @@ class Lattice(NamedTuple):
         """Return the cost of the best path to each node."""
         return _costs_to(*self, False)
 
+    def regrets(self) -> Doubles:
+        """Return how much more than the best path the best through each node costs."""
+        return np.append(0, np.minimum.reduceat(_regrets(*self, False), self.first[1:-1]))
+
     def posteriors(self) -> Doubles:
         """Return the share of all paths' probability that passes each edge."""
         return np.exp(-_regrets(*self, True))

@@ -16,9 +16,11 @@ from fst.trace import NO_RIVAL, Trace
 
 ROOT = -2  # as a record's rival
 MARK_BITS = 2  # a mark is `time << MARK_BITS | -label`
-# `history` is a hash of the labels on the best way in, and the costs are that way's.
+# `history` is a hash of the labels on the best way in, and the costs are that way's. `regret` is
+# how far behind the leader its best descendant was, when it was made.
 NODE = np.dtype(
-    [("history", "u8"), ("time", "i4"), ("cost", "f4"), ("input_cost", "f4")], align=True
+    [("history", "u8"), ("time", "i4"), ("cost", "f4"), ("input_cost", "f4"), ("regret", "f4")],
+    align=True,
 )
 _SAME_WORD = 100  # frames within which ends with one history are taken for one end
 _INFINITY = float32(np.inf)
@@ -63,9 +65,10 @@ def harvest(
             store = _add_node(store, n_nodes, trace, at, ways, detours, via)
             detours[ways] = _INFINITY
             node, made = n_nodes, store.nodes[n_nodes]
-            made.history, made.time = history[at], record.time
+            made.history, made.time, made.regret = history[at], record.time, regret[at]
             made.cost, made.input_cost = record.cost - steering, record.input_cost
             n_nodes += 1
+        store.nodes[node].regret = min(store.nodes[node].regret, regret[at])
         record.cost = store.nodes[node].cost + steering
         record.previous, record.rival = node, ROOT
         record.input_cost = store.nodes[node].input_cost

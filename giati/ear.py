@@ -19,6 +19,7 @@ from giati.timing import Witness
 from giati.translator import Annotate, Translator
 
 LAG = 30  # frames that a word end must survive before it is worth translating
+_SHARED_ACTIVE = 8  # for each of several machines, so that two take little longer than one
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,10 @@ class Ear:
 
     @cached_property
     def engines(self) -> list[Engine]:
-        return list(map(Engine.for_speech, self.translator.engines, self.listener.weights))
+        engines = list(map(Engine.for_speech, self.translator.engines, self.listener.weights))
+        if len(engines) < 2:
+            return engines
+        return [replace(one, max_active=min(one.max_active, _SHARED_ACTIVE)) for one in engines]
 
     def new_search(self) -> GrowingSearch:
         network = self.listener.network if self.is_joint else self.listener.word_network

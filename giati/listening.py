@@ -18,6 +18,8 @@ from giati.settings import DecodeSettings
 from giati.source_lattices import Source
 from giati.translator import Annotate, candidates_for
 
+_THRIFT = 3.0  # a word end at the lattice's edge gets e to the minus this of a machine's beams
+
 
 def listen(
     ear: Ear, id: str, costs: Callable[[], Iterable[Floats]], start: int, settings: DecodeSettings
@@ -67,6 +69,7 @@ class Pass:
         if self._settings.architecture == "serial":
             return self._serial(id, words, annotate)
         source, searches = Source(words, None, None), self._searches or self._begin(words)
+        self._share_out(searches, self._search.regrets if self._searches else words.regrets())
         return self._ear.translator.concluded(
             id, source, searches, self._nbest, self._mbr, annotate
         )
@@ -86,8 +89,15 @@ class Pass:
 
     def _translated(self, words: Lattice) -> Floats:
         """Return the machines' mean cost at each node, on the scale of the search of sound."""
+        self._share_out(self._searches, self._search.regrets)
         costs = [one.search.advance(words) / one.engine.input_weights[-1] for one in self._searches]
         return (sum(costs[1:], costs[0]) / len(costs)).astype(np.float32)
+
+    def _share_out(self, searches: list[Translating], regrets: np.ndarray) -> None:
+        """Most word ends are nearly hopeless, and get fewer translations."""
+        shares = np.exp(-_THRIFT * regrets / max(self._beams.lattice_beam, 1))
+        for one in searches:
+            one.search.shares = shares.astype(np.float32)
 
     def _serial(self, id: str, words: Lattice, annotate: Annotate) -> Result:
         edges = words.best_edges().row(0)

@@ -26,6 +26,7 @@ MATCH = np.dtype(
 )
 _INFINITY = float32(np.inf)
 _NO_ROOM = -2
+Limits = tuple[float, int]  # a node's beam, and how many it keeps in each stack
 _LASTING = 7  # the workspace's first fields, which outlive the node in hand
 
 
@@ -64,6 +65,7 @@ class WordSearch:
         self._machine, self._reading, self._beams = machine, reading, beams
         self._room = machine.most_segments * min(beams.max_active, 32) + 2
         self._space = self._new_space(n_nodes)
+        self.shares = np.ones(0, np.float32)  # of the beams, by node; 1 for any that it lacks
 
     @property
     def matches(self) -> NDArray[np.void]:
@@ -93,7 +95,9 @@ class WordSearch:
             self._grow(2 * len(words.first))
         beams = float32(self._beams.beam), float32(self._beams.lattice_beam)
         while True:
-            last = _search(self._machine, self._reading, words, self._space, *beams, is_whole)
+            last = _search(
+                self._machine, self._reading, words, self.shares, self._space, *beams, is_whole
+            )
             if last != _NO_ROOM:
                 return last
             self._room *= 2
@@ -144,6 +148,7 @@ def _search(
     machine: Machine,
     reading: Reading,
     words: Lattice,
+    shares: Floats,
     space: Workspace,
     beam: float,
     lattice_beam: float,
@@ -158,7 +163,9 @@ def _search(
         if not _match(machine, reading, words, space, node):
             return _NO_ROOM
         if node:
-            n_records = _expand(machine, space, node, n_records, beam, lattice_beam)
+            share = shares[node] if node < len(shares) else float32(1)
+            limits = beam * np.sqrt(share), max(1, int(share * space.cheapest.shape[1]))
+            n_records = _expand(machine, space, node, n_records, limits, lattice_beam)
             if n_records == _NO_ROOM:
                 return _NO_ROOM
         space.done[0], space.done[1] = node + 1, n_records
@@ -222,7 +229,12 @@ def _match(machine: Machine, reading: Reading, words: Lattice, space: Workspace,
 
 @kernel(inline=True, allocates=False)
 def _expand(
-    machine: Machine, space: Workspace, node: int, n_records: int, beam: float, lattice_beam: float
+    machine: Machine,
+    space: Workspace,
+    node: int,
+    n_records: int,
+    limits: Limits,
+    lattice_beam: float,
 ) -> int:
     """Read the phrases that end at `node` from the hypotheses before them, and keep the best.
 
@@ -258,7 +270,7 @@ def _expand(
                     way = before.record, cost, input_cost
                     way = write(space.trace, n_records, way, label, time), cost, input_cost
                     n_rivals, n_records = _add(
-                        space, n_rivals, n_records + 1, following, way, beam, lattice_beam
+                        space, n_rivals, n_records + 1, following, way, limits, lattice_beam
                     )
                     if n_rivals == len(space.rivals):
                         return _NO_ROOM
@@ -276,7 +288,7 @@ def _add(
     n_records: int,
     state: Ints,
     way: Way,
-    beam: float,
+    limits: Limits,
     lattice_beam: float,
 ) -> tuple[int, int]:
     """Merge a path with the rival in its state, or make it one. Return the two counts."""
@@ -290,7 +302,8 @@ def _add(
     _copy(state, space.rival_states[n_rivals])
 
     own, cutoffs = stack(state), space.cutoffs
-    cheapest = space.cheapest[own]
+    beam, active = limits
+    cheapest = space.cheapest[own, :active]
     space.n_cheapest[own] = min(space.n_cheapest[own] + 1, len(cheapest))
     _insert(cheapest, space.n_cheapest[own], rival.cost)
     if space.n_cheapest[own] == len(cheapest):

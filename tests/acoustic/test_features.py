@@ -6,7 +6,7 @@ from acoustic.features import STEP, Analyser, cepstra
 from acoustic.normalisation import Normalisation, Normaliser
 from acoustic.pauses import LONGEST_SENTENCE, Cutter, sentences
 
-LIVE = Normalisation(np.arange(26.0).reshape(2, 13), -np.inf)
+LIVE = Normalisation(np.arange(39.0).reshape(3, 13), -np.inf)
 
 
 def noise(n_samples, level=0.1):
@@ -46,7 +46,7 @@ def test_derivatives_are_those_of_a_parabola():
 def test_live_cepstra_are_those_of_a_file():
     samples, analyser = noise(100_000), Analyser(16000)
     live = [*map(analyser.feed, np.split(samples, [1, 399, 400, 50_000])), analyser.finish()]
-    np.testing.assert_allclose(np.concatenate(live), cepstra([samples], 16000), atol=1e-3)
+    assert np.array_equal(np.concatenate(live), cepstra([samples], 16000))
 
 
 def speech(*lengths):

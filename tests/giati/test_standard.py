@@ -152,8 +152,10 @@ def test_mbr_prefers_the_candidate_most_like_the_others(standard):
     assert gains[chosen] == pytest.approx(gains.max(), abs=1e-3)
 
 
-def test_mbr_is_refused_for_sound(demo_model, refusal):
-    assert "not of sound" in refusal(demo_model.decode, WEATHER / "audio/test-001.opus", mbr=True)
+def test_mbr_is_refused_for_a_joint_network(demo_model, refusal):
+    assert "translates by itself" in refusal(
+        demo_model.decode, WEATHER / "audio/test-001.opus", mbr=True
+    )
 
 
 ARCS = ["0 1 ayer", "1 2 Iker", "2 3 ve", "2 3 oye", "3 4 el", "4 5 gato", "5 6 ."]
@@ -266,13 +268,15 @@ def test_the_narrowest_beams_still_translate(standard_model, weather, settings):
     assert all(all(result.targets.values()) for result in results)
 
 
-def test_sound_is_decoded_by_the_classic_network_whatever_the_preset(spoken_tests):
+def test_a_small_corpus_with_audio_gives_a_model_that_reorders_speech(spoken_tests):
     corpus = giati.read_corpus(WEATHER / "train.tsv", "es", "en")
-    corpus = replace(corpus, utterances=corpus.utterances[:60])
-    default, classic = giati.train(corpus, jobs=1), giati.train(corpus, preset="classic", jobs=1)
-    heard = list(default.decode_all(spoken_tests[:3]))
-    assert heard == list(classic.decode_all(spoken_tests[:3])) and all(map(str, heard))
-    assert "placement n-gram" in default.translate(SENTENCE).features
+    model = giati.train(replace(corpus, utterances=corpus.utterances[:60]), jobs=1)
+    assert model.report.keys() == {
+        "The corpus is too small to tune on, so the model has default weights"
+    }
+    result = model.decode(spoken_tests[0].audio.path)
+    assert result.targets == {"en": spoken_tests[0].targets["en"]}
+    assert {"placement n-gram", "input sound"} <= result.features.keys()
 
 
 def test_the_neural_preset_rescores_and_survives_saving(text_model, tmp_path, write):

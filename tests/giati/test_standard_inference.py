@@ -22,6 +22,7 @@ from giati.inference.events import (
     with_placements,
 )
 from giati.inference.matches import bleu_statistics
+from giati.inference.tuning import Candidates, tune
 from giati.inference.word_classes import word_classes
 from giati.inference.word_links import Aligned, LexicalTable
 from giati.machines.placements import CODE_BITS, JOINS_LEFT, N_TOKENS, placement_of
@@ -224,3 +225,13 @@ def test_tuning_finds_the_feature_that_foretells_errors():
         features[:, 2] = statistics[:, -1]
     weights = tuning.tune(lambda _: pools, np.array([1.0, 0, 0, 0]), 3)
     assert weights[0] == pytest.approx(1) and weights.argmax() == 2
+
+
+def test_weights_tuned_on_fixed_lists_stay_within_reach():
+    """The first feature misleads, so unbounded tuning shrinks it and inflates the second."""
+    rng, statistics = np.random.default_rng(0), np.arange(5.0)[:, None]
+    lists = [
+        Candidates(statistics * [-1, 1] + rng.normal(size=(5, 2)), statistics) for _ in range(200)
+    ]
+    free, bound = (tune(lambda _: lists, np.ones(2), 3, reach=reach) for reach in (np.inf, 0.4))
+    assert free[1] > 5 and 1.2 < bound[1] < 1.7

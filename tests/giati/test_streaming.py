@@ -55,7 +55,10 @@ def test_a_stream_hears_what_a_file_with_the_same_pause_does(either_model, talk)
 
 
 def test_stable_prefixes_only_grow_and_begin_the_result(either_model, sounds):
-    n_stable = np.zeros(3)
+    n_stable, sounds = (
+        np.zeros(3),
+        list(map(np.concatenate, zip(sounds[:10], sounds[10:], strict=True))),
+    )
     for sound in sounds:
         *partials, result = streamed(either_model, sound, 1600, pause=np.inf)
         assert result.final and result.source == either_model.decode(sound, RATE).source
@@ -66,7 +69,7 @@ def test_stable_prefixes_only_grow_and_begin_the_result(either_model, sounds):
             assert all(map(str.startswith, after, before))
         assert all(one.source.startswith(one.stable_source) for one in partials)
         n_stable += list(map(bool, rows[-1]))
-    assert (n_stable > len(sounds) / 2).all()
+    assert n_stable[0] == len(sounds) and n_stable.all()
 
 
 def test_nothing_is_stable_where_the_choice_is_made_at_the_end(speech_model, sounds):
