@@ -1,7 +1,7 @@
 """What decoding returns."""
 
 from collections.abc import Callable
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import astuple, dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -63,10 +63,10 @@ class Result:
         """Return what `giati decode --json` prints."""
         json = {"id": self.id, "source": self.source, "targets": self.targets, "cost": self.cost}
         extras = {
-            "words": None if self.words is None else [_given(asdict(word)) for word in self.words],
+            "words": None if self.words is None else [_given(vars(word)) for word in self.words],
             "confidence": self.confidence,
             "sentences": [sentence.to_json() for sentence in self.sentences] or None,
-            "phrases": {name: list(map(asdict, row)) for name, row in self.phrases.items()} or None,
+            "phrases": {name: [{**vars(one)} for one in row] for name, row in self.phrases.items()} or None,
             "nbest": [one.to_json() | {"features": one.features} for one in self.nbest] or None,
             "error": self.error,
         }

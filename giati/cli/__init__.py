@@ -13,6 +13,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports the signals
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its own threads only slow the start
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     if status := _run():
         with suppress(OSError):
