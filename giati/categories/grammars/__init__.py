@@ -1,0 +1,40 @@
+"""Number, date and time grammars between Spanish, Basque and English.
+
+Each language states its words as tables (`es`, `eu`, `en`). `numbers`, `dates` and `times` join
+two languages through digits, and only they need pynini.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fst.errors import InputError, SetupError
+
+if TYPE_CHECKING:
+    from pynini import Fst
+
+KINDS = ("number", "date", "time")
+LANGUAGES = ("es", "eu", "en")
+
+
+def grammars(kind: str, source: str, target: str) -> "dict[str, list[Fst]]":
+    """Return the styles of the category `kind`, and of the categories that it calls, by name.
+
+    A style is an acyclic, functional transducer over UTF-8 bytes, from lower-case source words
+    to target words. Style 0 accepts whatever another style does, and several styles may agree
+    on an input. A word such as `<date.day>` is a call: on the input side it reads a member of
+    that category, and on the output side it writes the member's translation in style 0.
+    """
+    if kind not in KINDS:
+        raise InputError(f"There is no grammar for {kind!r}. Choose from {', '.join(KINDS)}.")
+    for code in (source, target):
+        if code not in LANGUAGES:
+            raise InputError(
+                f"There is no grammar in {code!r}. Choose from {', '.join(LANGUAGES)}."
+            )
+    try:
+        import_module("pynini")
+    except ImportError as error:
+        raise SetupError("Grammars need pynini: pip install pynini") from error
+    reads, writes = (import_module(f"{__name__}.{code}") for code in (source, target))
+    table = f"{kind.upper()}S"
+    return import_module(f"{__name__}.{kind}s").join(getattr(reads, table), getattr(writes, table))

@@ -1,0 +1,190 @@
+"""English numbers, dates and times."""
+
+from giati.categories.grammars.tables import (
+    BARE,
+    DAYS,
+    HOURS,
+    YEARS,
+    Cardinals,
+    Dates,
+    Frame,
+    Group,
+    Numbers,
+    Times,
+    dial,
+    digital,
+    meridiem,
+    numbered,
+)
+
+_SMALL = numbered(
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+for _ten, _word in numbered("twenty thirty forty fifty sixty seventy eighty ninety", 2).items():
+    _SMALL[10 * _ten] = _word
+    _SMALL |= {10 * _ten + unit: f"{_word}-{_SMALL[unit]}" for unit in range(1, 10)}
+_PAIRS = _SMALL | {unit: f"oh {_SMALL[unit]}" for unit in range(1, 10)}
+
+
+def _cardinals(link: str, hyphen: str, one: str = "one") -> Cardinals:
+    hundreds = {n: f"{one if n == 1 else _SMALL[n]} hundred" for n in range(1, 10)}
+    group = Group(
+        {n: word.replace("-", hyphen) for n, word in _SMALL.items()},
+        hundreds,
+        {n: f"{word}{link}".rstrip() for n, word in hundreds.items()},
+    )
+    thousand, million = (f"{one} thousand", "thousand"), (f"{one} million", "million")
+    return Cardinals(group, group, group, thousand, million, link_small=link)
+
+
+def _year_in_pairs(year: int) -> str:
+    century, rest = divmod(year, 100)
+    return f"{_SMALL[century]} {_PAIRS[rest] if rest else 'hundred'}"
+
+
+def _year_in_full(year: int, link: str) -> str:
+    head = f"{_SMALL[year // 1000]} thousand"
+    if hundreds := year // 100 % 10:
+        head += f" {_SMALL[hundreds]} hundred"
+    return f"{head}{link}{_SMALL[year % 100]}" if year % 100 else head
+
+
+_PAIRED_YEARS = {year: _year_in_pairs(year) for year in YEARS if year % 1000 >= 10}
+
+NUMBERS = Numbers(
+    cardinals=[_cardinals(link, hyphen) for hyphen in "- " for link in (" and ", " ")],
+    also_read=[_cardinals(" and ", "-", one="a")],
+    zero="zero",
+    zeros=["oh", "zero"],
+    separator=",",
+    # Earlier ones, such as "eleven thirty", are far more often times.
+    years={year: words for year, words in _PAIRED_YEARS.items() if 1300 <= year < 2100},
+)
+
+_ORDINALS = numbered(
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth "
+    "thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_ORDINALS |= {20 + unit: f"twenty-{_ORDINALS[unit]}" for unit in range(1, 10)}
+_ORDINALS |= {30: "thirtieth", 31: "thirty-first"}
+_MONTHS = numbered(
+    "January February March April May June July August September October November December"
+)
+
+DATES = Dates(
+    layouts=[
+        ("{month} the {day}", "{month} the {day} {year}"),
+        ("the {day} of {month}", "the {day} of {month} {year}"),
+        ("{month} {day}", "{month} {day} , {year}"),
+        ("{day_digits} {month}", "{day_digits} {month} {year_digits}"),
+        ("{month} {day_digits}", "{month} {day_digits} , {year_digits}"),
+        ("{day_marked} {month}", "{day_marked} {month} {year_digits}"),
+        ("{month} {day_marked}", "{month} {day_marked} , {year_digits}"),
+        ("{month} the {day_words}", "{month} the {day_words} , {year_words}"),
+        ("the {day_variant} of {month}", "the {day_variant} of {month} {year_words}"),
+        ("{day_digits} {month_variant}", "{day_digits} {month_variant} {year_digits}"),
+    ],
+    read_layouts=[
+        date + year
+        for date in (
+            "{month} the {day}",
+            "{month} {day}",
+            "the {day} of {month}",
+            "{day} of {month}",
+            "{day} {month}",
+        )
+        for year in ("", " {year}", " , {year}")
+    ],
+    days=_ORDINALS,
+    variant_days={day: word.replace("-", " ") for day, word in _ORDINALS.items()},
+    marked_days={day: f"{day}{_ORDINALS[day][-2:]}" for day in DAYS},
+    read_days=[_ORDINALS],
+    read_typed_days=[],
+    months=_MONTHS,
+    variant_months={month: word[:3] for month, word in _MONTHS.items()},
+    read_months=[{9: "sept"}],
+    years={year: _PAIRED_YEARS.get(year) or _year_in_full(year, " and ") for year in YEARS},
+    typed_years={year: str(year) for year in YEARS},
+    read_years=[
+        *(
+            {year: _year_in_full(year, link) for year in range(2000, 2100)}
+            for link in (" and ", " ")
+        ),
+        {year: _year_in_pairs(year) for year in range(2001, 2010)},
+    ],
+)
+
+_HOUR, _NEXT = dial(_SMALL), dial(_SMALL, 1)
+_OCLOCK = " o'clock"
+
+
+def _whole(bare: str = "") -> Frame:
+    return Frame("{h}{m}", _HOUR, {0: _OCLOCK, BARE: bare})
+
+
+def _in_order(minutes: list[int]) -> Frame:
+    return Frame("{h} {m}", _HOUR, {minute: _PAIRS[minute] for minute in minutes})
+
+
+def _around(counts: dict[int, str], past: str = "past", to: str = "to") -> list[Frame]:
+    return [
+        Frame(f"{{m}} {past} {{h}}", _HOUR, counts),
+        Frame(f"{{m}} {to} {{h}}", _NEXT, {60 - n: word for n, word in counts.items() if n < 30}),
+    ]
+
+
+_FIVES = {n: _SMALL[n] for n in (5, 10, 20, 25)} | {15: "a quarter", 30: "half"}
+_COUNTED = {n: f"{_SMALL[n]} minute{'s' * (n > 1)}" for n in range(1, 30)}
+_ODD = _in_order([minute for minute in range(60) if minute % 5])
+_PARTS = {
+    "dawn": "in the morning",
+    "morning": "in the morning",
+    "noon": "in the afternoon",
+    "afternoon": "in the afternoon",
+    "evening": "in the evening",
+    "night": "at night",
+    "am": "am",
+    "pm": "pm",
+}
+_DIGITS = {hour: str(hour) for hour in HOURS}
+
+TIMES = Times(
+    clocks=[
+        [_whole(), *_around(_FIVES), _ODD],
+        [_whole(_OCLOCK), *_around(_FIVES), _ODD],
+        [_whole(), *_around(_FIVES | {15: "quarter"}), _ODD],
+        [_whole(), _in_order(list(range(1, 60)))],
+        [_whole(), *_around(_COUNTED | {15: "a quarter", 30: "half"})],
+    ],
+    also_read=[
+        *_around({15: _COUNTED[15]}),
+        *_around({n: word for n, word in _FIVES.items() if n < 30}, "after", "till"),
+        Frame(
+            "{h} {m}",
+            {hour: _SMALL[hour] for hour in HOURS[13:]},
+            {n: _PAIRS[n] for n in range(1, 60)},
+        ),
+        Frame("{h}{m}", {hour: str(hour) for hour in range(1, 13)}, {0: _OCLOCK}),
+    ],
+    digits=digital(_DIGITS),
+    digits_24=digital({hour: f"{hour:02}" for hour in HOURS}, ":00"),
+    digits_12=meridiem("am", "pm"),
+    layout="{clock} {part}",
+    parts=_PARTS,
+    variant_parts=_PARTS
+    | {
+        "dawn": "at night",
+        "afternoon": "in the evening",
+        "evening": "at night",
+        "night": "in the evening",
+    },
+    read_parts={
+        "in the morning": "morning",
+        "in the afternoon": "afternoon",
+        "in the evening": "evening",
+        "at night": "night",
+        **dict.fromkeys(("am", "a.m.", "a . m ."), "am"),
+        **dict.fromkeys(("pm", "p.m.", "p . m ."), "pm"),
+    },
+)

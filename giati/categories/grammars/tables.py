@@ -1,0 +1,115 @@
+"""What a language must state about its numbers, dates and times."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+Words = Mapping[int, str]
+
+BARE = 60  # the "minute" of an hour that is named alone, as in "at five"
+HOURS = range(24)
+DAYS = range(1, 32)
+YEARS = range(1000, 2200)
+
+
+class Group(NamedTuple):
+    """The words for 1 to 999."""
+
+    small: Words  # 1 to 99
+    hundreds: Words  # by first digit, with nothing after them
+    open_hundreds: Words  # with 1 to 99 after them
+
+
+class Cardinals(NamedTuple):
+    """One way to spell out a number."""
+
+    units: Group
+    thousands: Group
+    millions: Group
+    thousand: tuple[str, str]  # exactly one thousand, and the word after any other count
+    million: tuple[str, str]
+    link_small: str = " "  # before final units below 100
+    link_round: str = " "  # before final units that are whole hundreds
+    link_thousands: str = " "  # before final thousands, counted in either of those ways
+
+
+class Numbers(NamedTuple):
+    """Whatever a language writes, it also reads."""
+
+    cardinals: Sequence[Cardinals]  # the plainest first
+    also_read: Sequence[Cardinals]
+    zero: str
+    zeros: Sequence[str]  # in a number said digit by digit, the commonest first
+    separator: str  # between groups of three digits
+    years: Words  # those that are not said as cardinals
+
+
+class Dates(NamedTuple):
+    """A layout is a pair of templates, without and with a year, over the names in `dates`."""
+
+    layouts: Sequence[tuple[str, str]]  # the plainest first
+    read_layouts: Sequence[str]  # over {day}, {month} and {year}
+    days: Words
+    variant_days: Words
+    marked_days: Words  # digits with the language's ending
+    read_days: Sequence[Words]  # every spelt-out form
+    read_typed_days: Sequence[Words]  # besides plain and marked digits
+    months: Words
+    variant_months: Words
+    read_months: Sequence[Words]  # besides those two
+    years: Words
+    typed_years: Words
+    read_years: Sequence[Words]  # besides `years`
+
+
+class Frame(NamedTuple):
+    """A template over {h} and {m}, for each of these hours with each of these minutes.
+
+    Keys are as on a digital clock, so "ten to eight" has hour 7 and minute 50.
+    """
+
+    template: str
+    hours: Words
+    minutes: Words
+
+
+class Times(NamedTuple):
+    """The parts of the day are dawn, morning, noon, afternoon, evening, night, am and pm."""
+
+    clocks: Sequence[Sequence[Frame]]  # five ways to say every time, the plainest first
+    also_read: Sequence[Frame]
+    digits: Sequence[Frame]  # the hour as it was given
+    digits_24: Sequence[Frame]
+    digits_12: Sequence[Frame]  # from a 24-hour time
+    layout: str  # over {clock} and {part}
+    parts: Mapping[str, str]
+    variant_parts: Mapping[str, str]
+    read_parts: Mapping[str, str]  # from words to the part that they name
+
+
+def numbered(words: str, start: int = 1) -> dict[int, str]:
+    """Return `words` by position.
+
+    >>> numbered("ten eleven", 10)
+    {10: 'ten', 11: 'eleven'}
+    """
+    return dict(enumerate(words.split(), start))
+
+
+def dial(names: Words, ahead: int = 0) -> dict[int, str]:
+    """Return, for each hour of the day, the name of the hour `ahead` of it on a 12-hour dial."""
+    return {hour: names[(hour + ahead - 1) % 12 + 1] for hour in HOURS}
+
+
+def digital(hours: Words, bare: str = "", after: str = "") -> list[Frame]:
+    """Return the frames of "5:30". `bare` follows an hour named alone, and `after` any time."""
+    minutes = {minute: f":{minute:02}" for minute in range(60)}
+    return [Frame("{h}{m}" + after, hours, minutes | {BARE: bare})]
+
+
+def meridiem(am: str, pm: str) -> list[Frame]:
+    """Return the frames of "5:30 pm"."""
+    return [
+        frame
+        for half, mark in ((HOURS[:12], am), (HOURS[12:], pm))
+        for frame in digital({hour: str(hour % 12 or 12) for hour in half}, after=f" {mark}")
+    ]

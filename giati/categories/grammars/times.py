@@ -1,0 +1,161 @@
+"""Join two languages' times through four digits, with calls for the clock and the part of day.
+
+The hour and the minutes are not calls, because "7:50" is one word and is "ten to eight".
+"""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
+
+import pynini
+from pynini import Fst
+
+from giati.categories.grammars.pieces import either, read, replace, spellings, through, write
+from giati.categories.grammars.tables import BARE, HOURS, Frame, Times, digital
+
+_DIAL = range(1, 13)
+_LATE = [hour for hour in HOURS if hour not in _DIAL]
+# The hour of the day that each hour of the dial stands for. "Twelve in the morning" is noon in
+# some languages and midnight in others.
+_SHIFTS = {
+    "morning": {hour: hour for hour in range(1, 12)},
+    "am": {hour: hour for hour in HOURS} | {12: 0},
+    "pm": {hour: hour % 12 + 12 for hour in HOURS},
+    "night": {hour: (hour + 12) % 24 if 5 <= hour <= 12 else hour for hour in HOURS},
+}
+_SHIFT_OF_PART = {
+    "dawn": "am",
+    "morning": "morning",
+    "afternoon": "pm",
+    "evening": "night",
+    "night": "night",
+    "am": "am",
+    "pm": "pm",
+}
+_MERIDIEM = ("am", "pm")
+
+
+def join(source: Times, target: Times) -> dict[str, list[Fst]]:
+    """Return the styles, and the categories that they call.
+
+    After the plainest come the five ways to say a time, the first again with other words for
+    the parts of the day, and digits: as given, by the 24-hour clock, and with am or pm.
+    """
+    spoken, typed = _read_spoken(source), _read_typed()
+    clock = either([spoken, typed])
+    words = [_write(frames) for frames in target.clocks]
+    digits, digits_24, digits_12 = map(_write, (target.digits, target.digits_24, target.digits_12))
+    on_dial, late = _shift({h: h for h in _DIAL}), _shift({h: h for h in _LATE})
+    called = {
+        # Words on a 12-hour dial would lose the half of the day that "17:30" gives.
+        "clock": either(
+            [
+                through(spoken, either([through(on_dial, words[0]), through(late, digits)])),
+                through(typed, digits),
+            ]
+        ),
+        **{f"words{n}": through(clock, writer) for n, writer in enumerate(words)},
+        "digits": through(clock, digits),
+        "given24": through(clock, digits_24),
+        "given12": through(clock, either([through(on_dial, digits), through(late, digits_12)])),
+        "part": _parts(source, target.parts),
+        "part_named": _parts(source, target.parts, without=_MERIDIEM),
+        "part_variant": _parts(source, target.variant_parts),
+    }
+    for name, hours in _SHIFTS.items():
+        called[f"{name}24"] = through(clock, through(_shift(hours), digits_24))
+        called[f"{name}12"] = through(clock, through(_shift(hours), digits_12))
+
+    def with_part(clock: str, part: str = "part") -> list[tuple[str, str]]:
+        calls = {"clock": f"<time.{clock}>", "part": f"<time.{part}>"}
+        return [
+            (calls["clock"], calls["clock"]),
+            (source.layout.format(**calls), target.layout.format(**calls)),
+        ]
+
+    def absorbed(dial: int, parts: Container[str]) -> list[tuple[str, str]]:
+        pairs = []
+        for words, part in source.read_parts.items():
+            if part in parts:
+                call = f"<time.{_SHIFT_OF_PART[part]}{dial}>"
+                pairs += [
+                    (source.layout.format(clock=call, part=s), call) for s in spellings(words)
+                ]
+        return pairs
+
+    styles = [
+        # "Pm" is afternoon or night according to the hour, so only digits are always right.
+        with_part("clock", "part_named") + absorbed(24, _MERIDIEM),
+        *(with_part(f"words{n}") for n in range(len(words))),
+        with_part("words0", "part_variant"),
+        with_part("digits"),
+        [("<time.given24>", "<time.given24>"), *absorbed(24, _SHIFT_OF_PART)],
+        [("<time.given12>", "<time.given12>"), *absorbed(12, _SHIFT_OF_PART)],
+    ]
+    return {"time": [replace(pairs) for pairs in styles]} | {
+        f"time.{name}": [fst] for name, fst in called.items()
+    }
+
+
+def _parts(source: Times, names: Mapping[str, str], without: Container[str] = ()) -> Fst:
+    return replace(
+        (text, names[part])
+        for words, part in source.read_parts.items()
+        if part not in without
+        for text in spellings(words)
+    )
+
+
+def _shift(hours: Mapping[int, int]) -> Fst:
+    minutes = pynini.union(*"0123456789") ** 2
+    return write({old: f"{new:02}" for old, new in hours.items()}, 2) + minutes
+
+
+def _around_minutes(frame: Frame, hour: int) -> tuple[str, str]:
+    before, _, after = frame.template.replace("{h}", frame.hours[hour]).partition("{m}")
+    return before, after
+
+
+def _write(frames: Iterable[Frame]) -> Fst:
+    options = []
+    for frame in frames:
+        minutes = write(frame.minutes, 2)
+        for hour in frame.hours:
+            before, after = _around_minutes(frame, hour)
+            options.append(replace([(f"{hour:02}", before)]) + minutes + replace([("", after)]))
+    return either(options)
+
+
+def _read(frames: Iterable[Frame]) -> Fst:
+    # Styles repeat one another, so first gather the minutes that stand in each setting.
+    settings: dict[tuple[int, str, str], set[tuple[int, str]]] = defaultdict(set)
+    for frame in frames:
+        for hour in frame.hours:
+            settings[hour, *_around_minutes(frame, hour)].update(frame.minutes.items())
+    readers: dict[frozenset[tuple[int, str]], Fst] = {}
+    options = []
+    for (hour, before, after), entries in settings.items():
+        key = frozenset(entries)
+        if key not in readers:
+            readers[key] = read(({minute: words} for minute, words in entries), 2)
+        head = replace((text, f"{hour:02}") for text in spellings(before))
+        options.append(head + readers[key] + replace((text, "") for text in spellings(after)))
+    return either(options)
+
+
+def _read_spoken(language: Times) -> Fst:
+    return _read(
+        map(_unambiguous, [*(f for frames in language.clocks for f in frames), *language.also_read])
+    )
+
+
+def _unambiguous(frame: Frame) -> Frame:
+    """Read "five" as 5 alone and "five o'clock" as 5:00, though styles blur those and 17."""
+    dial = {frame.hours[hour] for hour in _DIAL if hour in frame.hours}
+    hours = {h: words for h, words in frame.hours.items() if h in _DIAL or words not in dial}
+    minutes = {m: words for m, words in frame.minutes.items() if (m == BARE) == (not words)}
+    return Frame(frame.template, hours, minutes)
+
+
+def _read_typed() -> Fst:
+    padded = Frame("{h}:{m}", {h: f"{h:02}" for h in range(10)}, {m: f"{m:02}" for m in range(60)})
+    return _read([*digital({hour: str(hour) for hour in HOURS}), padded])
