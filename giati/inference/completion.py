@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Ragged, offsets, owners, stack
+from fst.arrays import Ragged, owners
 from fst.workers import Workers
 from giati.alignment.links import Links
 from giati.inference.classic import Shape, infer
@@ -32,10 +32,4 @@ def guess_translations(
 
 def completed(given: Aligned, guessed: Aligned, is_given: NDArray[np.bool_]) -> Aligned:
     """Return the next given pair wherever `is_given`, and elsewhere the next guessed one."""
-    first = offsets(np.concatenate([np.diff(pairs.links.first) for pairs in (given, guessed)]))
-    columns: list[NDArray] = [
-        np.concatenate(both) for both in zip(given.links[1:], guessed.links[1:], strict=True)
-    ]
-    source, target = stack([given.source, guessed.source]), stack([given.target, guessed.target])
-    order = np.argsort(np.argsort(~is_given, kind="stable"))
-    return Aligned(source, target, Links(first, *columns)).take(order)
+    return given.followed_by(guessed).take(np.argsort(np.argsort(~is_given, kind="stable")))

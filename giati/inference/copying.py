@@ -28,4 +28,4 @@ def hide_copies(pairs: Aligned, copies: Ints, words: Sequence[str]) -> Aligned:
     hidden |= is_code & codes_are_copied & ((2 * n_copied > count) | (count <= _RARE))
     targets[target_ends[is_copy & hidden[sources[source_ends]]]] = COPY
     source = pairs.source._replace(values=np.where(hidden[sources], UNKNOWN, sources))
-    return Aligned(source, pairs.target._replace(values=targets), pairs.links)
+    return pairs._replace(source=source, target=pairs.target._replace(values=targets))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Doubles, Floats, Ints, Ragged, mixed, offsets, ranges
+from fst.arrays import Doubles, Floats, Ints, Ragged, mixed, offsets, owners, ranges
 from fst.kernels import kernel
 from giati.inference.events import NOBODY, SPAN, Symbols, linked_neighbours
-from giati.inference.word_links import Aligned
+from giati.inference.word_links import Aligned, Bools
 from giati.machines.phrases import COPY, UNKNOWN, Phrases
 
 LONGEST_PHRASE = 7
@@ -175,8 +175,8 @@ def _occurrences(pairs: Aligned, symbols: Symbols) -> NDArray[np.void]:
     source_ends, target_ends = pairs.ends()
     reaches = []  # the lowest and highest place that each word is linked to
     for words, own, other in (
-        (pairs[0], source_ends, target_ends),
-        (pairs[1], target_ends, source_ends),
+        (pairs.source, source_ends, target_ends),
+        (pairs.target, target_ends, source_ends),
     ):
         reach = np.tile(np.array([[2**31 - 1], [NOBODY]], np.int32), len(words.values))
         np.minimum.at(reach[0], own, other.astype(np.int32))
@@ -185,7 +185,39 @@ def _occurrences(pairs: Aligned, symbols: Symbols) -> NDArray[np.void]:
     arguments = pairs.source, pairs.target, reaches[0], reaches[1], symbols.owner
     found = np.empty(_extract(*arguments, np.empty(0, _OCCURRENCE)), _OCCURRENCE)
     _extract(*arguments, found)
-    return found
+    if pairs.chunks:
+        fits = _fits_chunks(pairs.chunks.source, found["start"], found["n_source"])
+        fits &= _fits_chunks(pairs.chunks.target, found["target_start"], found["n_target"])
+        found = found[fits | (found["n_source"] == 1)]  # every word stays translatable alone
+    return found if pairs.tied is None else found[_keeps_ties(pairs, found)]
+
+
+def _fits_chunks(joins: Bools, starts: NDArray, lengths: NDArray) -> Bools:
+    """Say whether each span is made of whole chunks, or lies inside one."""
+    is_edge, chunk = np.append(True, ~joins), offsets(~joins)
+    ends = starts + lengths
+    return (is_edge[starts] & is_edge[ends]) | (chunk[starts] >= chunk[ends - 1])
+
+
+def _keeps_ties(pairs: Aligned, found: NDArray[np.void]) -> Bools:
+    """Say whether each has both ends of its tied links, and no two from the same source word."""
+    source_ends, target_ends = pairs.tied_ends()  # in the order of the source
+    words = pairs.source.values[source_ends]
+    order = np.argsort(words, kind="stable")
+    previous = np.full(len(words), NOBODY)  # the place of the last tie from the same word
+    previous[order[1:]] = np.where(np.diff(words[order]) == 0, source_ends[order[:-1]], NOBODY)
+
+    start, low = found["start"], found["target_start"]
+    high = low + found["n_target"]
+    first = np.searchsorted(source_ends, start)
+    n_ties = np.searchsorted(source_ends, start + found["n_source"]) - first
+    tie, one = ranges(first, n_ties), owners(offsets(n_ties))
+    is_sound = (low[one] <= target_ends[tie]) & (target_ends[tie] < high[one])
+    keeps = (
+        _in_target(np.bincount(target_ends, minlength=len(pairs.target.values)), found) == n_ties
+    )
+    keeps[one[~is_sound | (previous[tie] >= start[one])]] = False
+    return keeps
 
 
 @kernel(allocates=False)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fst.arrays import Ints, Ragged, offsets, owners
+from fst.arrays import Ints, Ragged, offsets, owners, ranges
 from giati.inference.word_links import Aligned
 from giati.machines.phrases import COPY, Phrases
 
@@ -18,19 +18,32 @@ def segment(
     A target word is written at the furthest source word that it, or any target word before it, is
     linked to. An unlinked word stays with the word before it, or with the one after it if
     `lean_forward`. With `join`, a source word that writes nothing joins the next.
+
+    No symbol ends inside a chunk of either side, or between the words of a tied link. A copied word
+    leaves its chunk, since a symbol copies its only word.
     """
     written_at = [_writing_places(pairs, lean_forward) for pairs in targets]
-    closes = np.full(len(source.values), not (join and targets))
-    for places in (*written_at, source.first[1:] - 1):
-        closes[places] = True
+    joins, is_tied, is_copied = np.zeros((3, len(source.values)), bool)
     for places, pairs in zip(written_at, targets, strict=True):
-        closes[places[pairs.target.values == COPY] - 1] = True  # a symbol copies its only word
+        if pairs.chunks:
+            joins |= pairs.chunks.source
+        source_ends, target_ends = pairs.tied_ends()
+        is_tied[ranges(source_ends, places[target_ends] - source_ends)] = True
+        is_copied[places[pairs.target.values == COPY]] = True
+    beside_copy = is_copied | np.roll(is_copied, -1)
+    may_close = np.flatnonzero((~joins | beside_copy) & ~is_tied)
+
+    closes = np.zeros(len(source.values), bool)
+    closes[may_close] = beside_copy[may_close] | (not (join and targets))
+    for places in (*written_at, source.first[1:] - 1):
+        closes[may_close[np.searchsorted(may_close, places)]] = True
     symbol = offsets(closes)  # of each source word, and then the count of symbols
     reads = Ragged(np.append(0, np.flatnonzero(closes) + 1).astype(np.int32), source.values)
-    writes = [
-        Ragged(offsets(np.bincount(symbol[places], minlength=symbol[-1])), pairs.target.values)
-        for places, pairs in zip(written_at, targets, strict=True)
-    ]
+    writes = []
+    for places, pairs in zip(written_at, targets, strict=True):
+        words, writer = pairs.target.values, symbol[places]
+        kept = (words != COPY) | (reads.lengths[writer] == 1)  # a tie outranks a copy
+        writes.append(Ragged(offsets(np.bincount(writer[kept], minlength=symbol[-1])), words[kept]))
     return Phrases.of(reads, writes), symbol[source.first]
 
 
@@ -43,4 +56,8 @@ def _writing_places(pairs: Aligned, lean_forward: bool) -> NDArray:
     if lean_forward:
         linked = np.union1d(target_ends, pairs.target.first[1:] - 1)
         places = places[linked[np.searchsorted(linked, np.arange(len(places)))]]
-    return np.maximum.accumulate(places)
+    places = np.maximum.accumulate(places)
+    if pairs.chunks:  # a chunk waits for its last word
+        last = np.flatnonzero(~pairs.chunks.target)
+        places = places[last[np.searchsorted(last, np.arange(len(places)))]]
+    return places

@@ -148,8 +148,5 @@ def infer_standard(
 
 def _with_unknown_pair(pairs: Aligned) -> Aligned:
     """Make sure that there will be a phrase which passes an unknown word through."""
-    first, *columns = pairs.links
-    more = zip(columns, Links.of([[(0, 0)]])[1:], strict=True)
-    links = Links(np.append(first, first[-1] + 1), *(np.append(*pair) for pair in more))
     source, target = Ragged.of([[UNKNOWN]]), Ragged.of([[COPY]])
-    return Aligned(stack([pairs.source, source]), stack([pairs.target, target]), links)
+    return pairs.followed_by(Aligned(source, target, Links.of([[(0, 0)]])))

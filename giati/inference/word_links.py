@@ -1,13 +1,15 @@
 """Which words translate which: the links of a corpus, and what they say about each word."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.corpus import Corpus
-from fst.arrays import Doubles, Ragged, owners, ranges
+from fst.arrays import Doubles, Ints, Ragged, offsets, owners, ranges, stack
 from fst.errors import InputError
 from fst.workers import Workers
 from giati.alignment.aligner import align, prefix_stems
@@ -20,16 +22,72 @@ from giati.inference.bitext import LONGEST_SENTENCE, Bitext, number_corpus
 NOTHING = 2**31 - 1  # the partner of an unlinked word
 _UNSEEN = 1e-5
 
+Bools = NDArray[np.bool_]
 
-class Aligned(NamedTuple):
-    """Sentence pairs and their links."""
+
+class Chunks(NamedTuple):
+    """Whether each word of a side's `values` is in one chunk with the next."""
+
+    source: Bools
+    target: Bools
+
+    @staticmethod
+    def of_single_words(source: Ragged, target: Ragged) -> "Chunks":
+        return Chunks(np.zeros(len(source.values), bool), np.zeros(len(target.values), bool))
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """Sentence pairs and their links. It unpacks as the source, the target and the links."""
 
     source: Ragged
     target: Ragged
     links: Links
+    chunks: Chunks | None = None
+    tied: Bools | None = None  # for each link, whether no symbol or phrase may part its words
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.source, self.target, self.links))
+
+    def _replace(self, **changes: Any) -> "Aligned":
+        """Return a changed copy. Of new links, those that were tied before stay tied."""
+        changed = replace(self, **changes)
+        if self.tied is None or "tied" in changes or "links" not in changes:
+            return changed
+        return replace(changed, tied=np.isin(_codes(*changed.ends()), _codes(*self.tied_ends())))
 
     def take(self, rows: NDArray) -> "Aligned":
-        return Aligned(self.source.take(rows), self.target.take(rows), self.links.take(rows))
+        def taken(flags: Bools, first: Ints) -> Bools:
+            return flags[ranges(first[rows], np.diff(first)[rows])]
+
+        source, target, chunks = self.source, self.target, self.chunks
+        if chunks is not None:
+            chunks = Chunks(taken(chunks.source, source.first), taken(chunks.target, target.first))
+        tied = None if self.tied is None else taken(self.tied, self.links.first)
+        return Aligned(source.take(rows), target.take(rows), self.links.take(rows), chunks, tied)
+
+    def followed_by(self, more: "Aligned") -> "Aligned":
+        both = self, more
+        first = offsets(np.concatenate([np.diff(pairs.links.first) for pairs in both]))
+        columns: list[NDArray] = [
+            np.concatenate(two) for two in zip(self.links[1:], more.links[1:], strict=True)
+        ]
+        chunks = tied = None
+        if self.chunks or more.chunks:
+            each = (p.chunks or Chunks.of_single_words(p.source, p.target) for p in both)
+            chunks = Chunks(*map(np.concatenate, zip(*each, strict=True)))
+        if self.tied is not None or more.tied is not None:
+            tied = np.concatenate([pairs._ties() for pairs in both])
+        source, target = stack([self.source, more.source]), stack([self.target, more.target])
+        return Aligned(source, target, Links(first, *columns), chunks, tied)
+
+    def _ties(self) -> Bools:
+        return np.zeros(len(self.links.source), bool) if self.tied is None else self.tied
+
+    def tied_ends(self) -> tuple[NDArray, NDArray]:
+        """Return the `ends` of the tied links."""
+        (source, target), tied = self.ends(), self._ties()
+        return source[tied], target[tied]
 
     def ends(self) -> tuple[NDArray, NDArray]:
         """Return each link's place in `source.values`, and in `target.values`."""
