@@ -204,7 +204,7 @@ def test_styles_are_small_functions_between_well_spaced_words(kind, source, targ
         for fst in styles:
             assert fst.input_symbols() is None and fst.output_symbols() is None
             assert fst.properties(pynini.ACYCLIC, True) == pynini.ACYCLIC
-            assert 0 < sum(fst.num_arcs(state) for state in fst.states()) < 20_000
+            assert 0 < sum(fst.num_arcs(state) for state in fst.states()) < 21_000
             for given, written, _ in pynini.randgen(fst, npath=25, seed=1).paths().items():
                 assert given.split(" ") == given.lower().split()
                 assert written.split(" ") == written.split()

@@ -29,10 +29,7 @@ for _score, _word in numbered("hogei berrogei hirurogei laurogei").items():
 _HUNDREDS = numbered(
     "ehun berrehun hirurehun laurehun bostehun seiehun zazpiehun zortziehun bederatziehun"
 )
-_REGIONAL = {
-    n: word.replace("hemezortzi", "hamazortzi").replace("bost", "bortz")
-    for n, word in _SMALL.items()
-}
+_REGIONAL = {n: word.replace("hemezortzi", "hamazortzi") for n, word in _SMALL.items()}
 
 
 def _cardinals(small: dict[int, str], link: str) -> Cardinals:

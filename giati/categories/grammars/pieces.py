@@ -84,6 +84,6 @@ def _centuries(table: Words) -> dict[tuple[tuple[int, str], ...], dict[int, str]
         runs[century, (rest > 0) + (rest > 9)][rest] = words
     shared: dict[tuple[tuple[int, str], ...], dict[int, str]] = defaultdict(dict)
     for (century, _), run in runs.items():
-        head = commonprefix(list(run.values()))
+        head = commonprefix(list(run.values()))  # noqa: RUF071 (words, not paths)
         shared[tuple((rest, words[len(head) :]) for rest, words in run.items())][century] = head
     return shared
