@@ -18,9 +18,8 @@ from fst.errors import InputError
 from giati.inference.lesson import Lesson
 from giati.inference.word_links import Aligned, Bools, Chunks
 
-_LONGEST = 4  # words
-_FREQUENT = 20
-_SURE = 0.45
+_LONGEST, _FREQUENT = 4, 20  # a sequence's words, and its occurrences
+_SURE = 0.45  # a link's probability
 
 
 def with_phrases(
@@ -51,7 +50,7 @@ def with_phrases(
 
     chunked = []
     for number, (pairs, language) in enumerate(zip(aligned, languages, strict=True)):
-        chunks, rows = _found(pairs, kind), lesson.of_target(number).pairs
+        chunks, rows = _found(pairs, kind, bitext.source_words), lesson.of_target(number).pairs
         if source is not None:
             chunks = chunks._replace(source=source.take(rows).values > 0)
         if language in chunk_files:
@@ -63,11 +62,11 @@ def with_phrases(
     return chunked
 
 
-def _found(pairs: Aligned, kind: str | None) -> Chunks:
+def _found(pairs: Aligned, kind: str | None, source_words: Sequence[str]) -> Chunks:
     single = Chunks.of_single_words(pairs.source, pairs.target)
     if kind == "statistical":
         return single._replace(source=frequent_sequences(pairs.source))
-    return matching_one_word(pairs) if kind == "morphological" else single
+    return matching_one_word(pairs, source_words) if kind == "morphological" else single
 
 
 def frequent_sequences(sentences: Ragged) -> Bools:
@@ -93,13 +92,28 @@ def _counts(sentences: Ragged, starts: NDArray, lengths: NDArray) -> NDArray:
     return counts[same]
 
 
-def matching_one_word(pairs: Aligned) -> Chunks:
+def matching_one_word(pairs: Aligned, source_words: Sequence[str]) -> Chunks:
     """Join the words that translate one word of the other side, as `en la casa` does `etxean`."""
     source_ends, target_ends = (ends[pairs.links.probability > _SURE] for ends in pairs.ends())
     return Chunks(
-        _sharing(len(pairs.source.values), source_ends, target_ends),
+        _sharing(len(pairs.source.values), source_ends, target_ends)
+        | _particles(pairs.source, source_ends, source_words),
         _sharing(len(pairs.target.values), target_ends, source_ends),
     )
+
+
+def _particles(sentences: Ragged, linked: NDArray, words: Sequence[str]) -> Bools:
+    """Join to the next word each unlinked one that mostly is so, as an article or preposition is.
+
+    The aligner seldom links these to the word whose ending translates them.
+    """
+    values = sentences.values
+    is_unlinked = np.bincount(linked, minlength=len(values)) == 0
+    is_usual = 2 * np.bincount(values, is_unlinked) > np.bincount(values)
+    is_word = np.array([word.isalnum() for word in words])[values]
+    joins = is_unlinked & is_usual[values] & is_word & np.roll(is_word, -1)
+    joins[sentences.first[1:] - 1] = False
+    return joins
 
 
 def _sharing(n_words: int, own: NDArray, other: NDArray) -> Bools:

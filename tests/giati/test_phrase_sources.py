@@ -17,6 +17,7 @@ from giati.inference.phrase_sources import frequent_sequences, matching_one_word
 from giati.inference.word_links import Aligned, Chunks, LexicalTable
 from giati.report import Report
 
+WORDS = ["", "llueve", "en", "la", "casa", ","]
 ROWS = [("En la casa, llueve.", "Etxean euria ari du."), ("", "Ezer"), ("El mar", "Itsasoa")]
 
 
@@ -56,7 +57,7 @@ def test_each_language_takes_its_file_or_else_the_kind(chunked):
     assert chunked() is None
     assert chunked(es=es, eu=eu) == ("11000010", "011000")
     assert chunked(es=es.replace("\n\n", "\n"), spoken=True) == ("110010", "000000")
-    assert chunked("morphological", eu=eu) == ("00000010", "011000")
+    assert chunked("morphological", eu=eu) == ("11000010", "011000")
 
 
 @pytest.mark.parametrize(
@@ -82,10 +83,17 @@ def test_frequent_sequences_are_taken_longest_first_and_within_sentences():
 def test_words_that_translate_one_word_are_grouped():
     # llueve en la casa / etxean euria ari du
     links = [(0, 1), (0, 2), (0, 3), (1, 0), (3, 0)]
-    chunks = matching_one_word(pair([1, 2, 3, 4], [1, 2, 3, 4], links))
+    chunks = matching_one_word(pair([1, 2, 3, 4], [1, 2, 3, 4], links), WORDS)
     assert [side.tolist() for side in chunks] == [flags("0110").tolist()] * 2
-    apart = matching_one_word(pair([1, 2, 3], [1, 2], [(0, 0), (1, 1), (2, 0)]))
+    apart = matching_one_word(pair([1, 2, 3], [1, 2], [(0, 0), (1, 1), (2, 0)]), WORDS)
     assert not apart.source.any()
+
+
+def test_unlinked_particles_join_the_next_word_but_no_punctuation():
+    sources = Ragged.of([[1, 2, 3, 4], [1, 2, 5, 4, 3], [1, 4]])
+    links = Links.of([[(0, 0), (3, 1)], [(0, 0), (3, 1)], [(1, 1)]])
+    chunks = matching_one_word(Aligned(sources, Ragged.of([[1, 2]] * 3), links), WORDS)
+    assert chunks.source.tolist() == flags("0110" + "00000" + "00").tolist()
 
 
 @pytest.mark.parametrize("sides", [("1100", "0000"), ("0000", "1100")])
