@@ -43,8 +43,8 @@ class Chunked(NamedTuple):
             return None
         spans, end = [], 0
         for word in spelt:
-            start = max(end, text.find(word, end))
-            spans.append((start, end := min(start + len(word), len(text))))
+            start = text.find(word, end)  # a category's label is not there, and takes no room
+            spans.append((end, end) if start < 0 else (start, end := start + len(word)))
         seams = pairwise([*spans, (len(text), len(text))])
         return [edges[bisect_left(edges, end)] > start for (_, end), (start, _) in seams]
 

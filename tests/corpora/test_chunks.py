@@ -111,3 +111,9 @@ def test_faulty_brackets_are_refused_by_line(read, text, message):
 def test_the_deepest_tree_is_read(read):
     (sentence,) = read("(S " * DEEPEST + "a" + ")" * DEEPEST)
     assert texts(sentence) == ["a"]
+
+
+def test_a_label_in_place_of_words_moves_no_other_chunk(read):
+    (sentence,) = read("[a Irún] [en tren] [por la tarde]")
+    words, typed = "a <placename> en tren por la tarde", "a Irún en tren por la tarde"
+    assert grouped(sentence, words, typed) == "a_<placename> en_tren por_la_tarde"
