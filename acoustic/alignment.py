@@ -43,7 +43,7 @@ class Aligner:
         spelt.input[spelt.input > lexicon.end_label] = 0
         contexts = np.arange(n_triphones * N_STATES, dtype=np.int32).reshape(-1, N_STATES)
         none = np.zeros(n_triphones, np.int32)
-        network = expand(spelt, context, contexts, none, none.astype(bool), merge=False)
+        network = expand(spelt, context, contexts, none, none - 1, merge=False)
 
         opens = (network.output > 0) & (network.source == network.start)
         self._starts = network.target[opens][np.argsort(network.output[opens])]

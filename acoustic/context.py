@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from acoustic.lexicon import BEGINS_WORD, ENDS_WORD, N_FILLERS, PLACES, Lexicon
 from fst.arrays import Ints, offsets, owners, ranges
@@ -70,20 +69,20 @@ def expand(
     context: Transducer,
     units: Ints,
     marks: Ints,
-    slots: NDArray[np.bool_],
+    slots: Ints,
     *,
     merge: bool,
 ) -> Transducer:
     """Return H ∘ C ∘ `network`, whose input `u + 1` reads a frame as unit `u`.
 
-    `units` has a row for each triphone. `marks` are written as the triphones are entered, and those
-    that are `slots` enter slot 0 instead of reading frames. `merge` shares the states that
-    triphones begin with, which takes seconds and halves the search's work.
+    `units` has a row for each triphone. `marks` are written as the triphones are entered. One whose
+    number in `slots` is 0 or more enters that slot instead. `merge` shares the states that triphones
+    begin with, which takes seconds and halves the search's work.
     """
     entering = units.max() + 1
     labels = 1 + units * _MARKS
     labels[:, 0] -= marks
-    labels[slots] = 1 + entering * _MARKS, 0, 0
+    labels[slots >= 0] = np.outer(1 + (entering + slots[slots >= 0]) * _MARKS, [1, 0, 0])
     codes = np.ravel_multi_index(tuple(labels.T), (labels.max() + 1,) * N_STATES)
     _, examples, model = np.unique(codes, return_index=True, return_inverse=True)
     models = labels[examples]  # triphones with equal densities have become one
@@ -100,7 +99,9 @@ def expand(
     unit, mark = np.divmod(expanded.input - 1, _MARKS)
     output = np.where(expanded.input > 0, -mark, expanded.output)
     return with_self_loops(
-        expanded._replace(input=np.where(unit == entering, -1, unit + 1), output=output)
+        expanded._replace(
+            input=np.where(unit < entering, unit + 1, entering - unit - 1), output=output
+        )
     )
 
 

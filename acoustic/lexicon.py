@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 
 from acoustic.pronunciation import NOISE, SILENCE, Pronunciation, spell_out
-from fst.arrays import Ints, Ragged, are_offsets, offsets, owners, ranges, stack
+from fst.arrays import Ints, Ragged, are_offsets, offsets, owners, ranges, singles, stack
 from fst.errors import InputError
 from fst.openfst import compose
 from fst.transducer import Builder, Transducer
@@ -45,17 +45,19 @@ class Lexicon:
         return [tuple(self.phones[placed // PLACES] for placed in row) for row in rows]
 
     @property
-    def slot(self) -> int | None:
-        """The phone that stands for a network to be filled in later, if there is one."""
-        return len(self.phones) - 1 if self.phones[-1] == _SLOT else None
+    def n_sounds(self) -> int:
+        """Phone `n_sounds + k` is no sound, but stands for the network behind slot `k`."""
+        return len(self.phones) - self.phones.count(_SLOT)
 
-    def with_slot(self) -> "Lexicon":
-        """Return the lexicon with one more word, which is pronounced as the slot."""
-        placed = Ragged.of([[PLACES * len(self.phones) + BEGINS_WORD + ENDS_WORD]])
-        first = np.append(self.first, self.first[-1] + 1)
-        return Lexicon(
-            [*self.phones, _SLOT], first, stack([self.pronunciations, placed]), self.noisy
-        )
+    def with_slots(self, n: int) -> "Lexicon":
+        """Return the lexicon with `n` more words, which are pronounced as the slots."""
+        placed = singles(PLACES * (len(self.phones) + np.arange(n)) + BEGINS_WORD + ENDS_WORD)
+        return self.with_words(Lexicon([*self.phones, *[_SLOT] * n], placed.first, placed))
+
+    def with_words(self, more: "Lexicon") -> "Lexicon":
+        first = np.append(self.first, self.first[-1] + more.first[1:])
+        pronunciations = stack([self.pronunciations, more.pronunciations])
+        return Lexicon(more.phones, first, pronunciations, self.noisy)
 
     def is_sound(self, n_words: int) -> bool:
         return self.pronunciations.is_sound(PLACES * len(self.phones)) and are_offsets(

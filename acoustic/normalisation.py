@@ -13,20 +13,18 @@ _SPEAKER_FRAMES, _USUAL_FRAMES = 300, 100  # the weights of what is known before
 # Until so many frames are this much louder than others, the sound may be a breath or a click.
 _WARM_UP, _LEAST_CONTRAST = 80, 15 * DECIBEL
 _PLAUSIBLE = 2.0  # the mean square of a mean's deviations
-_MEMORY = 3000  # frames
+_PATIENCE, _MEMORY = 200, 3000  # frames
 _NO_FEATURES = np.empty((0, N_FEATURES), np.float32)
 _CONTEXT = 4  # frames on each side, for the derivatives
 
 
-def threshold(quiet: float, loud: float) -> float:
-    """Return the level that parts speech from silence, given a typical level of each."""
-    quiet = max(quiet, loud - 50 * DECIBEL)  # digital silence is no guide to the noise
-    return min(loud, quiet + 0.4 * (loud - quiet))
-
-
 def is_loud(rows: Floats) -> NDArray[np.bool_]:
     """Say of each frame whether it is nearer in level to the loud frames than to the quiet."""
-    return rows[:, 0] >= threshold(*_extremes(rows)) if len(rows) else np.zeros(0, bool)
+    if not len(rows):
+        return np.zeros(0, bool)
+    quiet, loud = _extremes(rows)
+    quiet = max(quiet, loud - 50 * DECIBEL)  # digital silence is no guide to the noise
+    return rows[:, 0] >= min(loud, quiet + 0.4 * (loud - quiet))
 
 
 def voice_totals(rows: Floats) -> Doubles:
@@ -45,7 +43,7 @@ class Normalisation:
     """What the training speech was like. Without that to start from, frames wait for the end."""
 
     usual: Doubles | None = None  # the mean of the voice, its deviation, and the mean of silence
-    digital_silence: float = 0.0  # the level of the dither alone
+    digital_silence: float = 0.0  # the highest level that counts as none
 
     @staticmethod
     def of(utterances: Sequence[Floats], rate: int) -> "Normalisation":
@@ -57,7 +55,9 @@ class Normalisation:
         silence = np.append(frames.sum(axis=0, dtype=np.float64), len(frames)) - voice
         deviation = (voices[:, :-1] / voices[:, -1:]).std(axis=0) + 0.1
         means = [totals[:-1] / max(1, totals[-1]) for totals in (voice, silence)]
-        return Normalisation(np.array([means[0], deviation, means[1]]), level)
+        # Noise of a bit or two is no more like a room than none is, unless the corpus has such.
+        floor = np.clip(np.quantile(frames[:, 0], 0.001), level, level + 6 * DECIBEL)
+        return Normalisation(np.array([means[0], deviation, means[1]]), float(floor))
 
     def features(self, rows: Floats, speaker: Doubles | None = None) -> Floats:
         return Normaliser(self, speaker).feed(rows, is_last=True)
@@ -87,7 +87,9 @@ class Normaliser:
         for heard in range(next_step, len(rows) + 1, STEP) if self._usual is not None else ():
             recent = rows[max(0, heard - _MEMORY) : heard]
             quiet, loud = _extremes(recent)
-            if loud - quiet > _LEAST_CONTRAST and (totals := voice_totals(recent))[-1] >= _WARM_UP:
+            # Speech in noise has little contrast, so less is asked for as time passes.
+            least = _LEAST_CONTRAST * max(0.3, min(1, _PATIENCE / heard) ** 2)
+            if loud - quiet > least and (totals := voice_totals(recent))[-1] >= _WARM_UP:
                 features.append(self._features(totals, heard - _CONTEXT))
         if is_last and len(rows):
             features.append(self._features(voice_totals(rows), len(rows)))

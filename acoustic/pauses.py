@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from acoustic.features import DECIBEL, FRAME_SHIFT, NO_CEPSTRA, STEP
-from acoustic.normalisation import threshold
 from fst.arrays import Floats
 
 LONGEST_SENTENCE = round(30 / FRAME_SHIFT)  # frames
 _SHORTEST_SOUND, _WINDOW = 8, 1000  # frames; levels drift, so older ones are forgotten
-_LEAST_CONTRAST = 10 * DECIBEL  # steady noise varies by less
+_LEAST_RISE, _MOST_RISE = 2.5 * DECIBEL, 12 * DECIBEL  # steady noise varies by less than the first
 _LEAD = 6  # steps kept from before a sentence's first sound
 
 
@@ -48,7 +47,8 @@ class Cutter:
         self._levels = np.append(self._levels[-_WINDOW:], rows[:, 0])
         ordered = np.sort(self._levels)
         quiet, loud = ordered[len(ordered) // 20], ordered[-_SHORTEST_SOUND]
-        least = threshold(quiet, loud) if loud - quiet > _LEAST_CONTRAST else np.inf
+        # A loud voice must not hide a quiet one, so the threshold stays near the background.
+        least = quiet + np.clip(0.4 * (loud - quiet), _LEAST_RISE, _MOST_RISE)
         if self._start is None:
             self._lead.append(rows)
             rows = np.concatenate(self._lead)

@@ -14,7 +14,7 @@ from acoustic.gaussians import Mixtures
 from acoustic.lexicon import PLACES, Lexicon
 from acoustic.normalisation import Normalisation
 from acoustic.tree import Tree
-from fst.arrays import Floats, Ints
+from fst.arrays import Floats
 from fst.transducer import Transducer
 
 
@@ -67,17 +67,11 @@ class GaussianScorer:
 
     def expand(self, network: Transducer, lexicon: Lexicon, *, merge: bool) -> Transducer:
         context, triphones = context_transducer(lexicon)
-        units, slots = (
-            self.units(triphones, lexicon.slot),
-            triphones.centre // PLACES == lexicon.slot,
-        )
-        return expand(network, context, units, triphones.marks, slots, merge=merge)
-
-    def units(self, triphones: Triphones, slot: int | None = None) -> Ints:
-        """Return the unit of each state of each triphone. The phone `slot` counts as silence."""
         left, centre, right = triphones
-        is_slot = left == slot, centre // PLACES == slot, right == slot
-        return self.tree.units(Triphones(*np.where(is_slot, 0, triphones)))
+        slots = centre // PLACES - lexicon.n_sounds
+        is_slot = left >= lexicon.n_sounds, slots >= 0, right >= lexicon.n_sounds
+        units = self.tree.units(Triphones(*np.where(is_slot, 0, triphones)))  # as if silence
+        return expand(network, context, units, triphones.marks, slots, merge=merge)
 
     def is_sound(self, n_phones: int) -> bool:
         return (

@@ -74,14 +74,11 @@ class Graph(NamedTuple):
             and within(entered[entered >= 0], slot + 1, len(self.slots))
         )
 
-    @property
-    def main(self) -> "Graph":
-        """The graph without the networks behind its slots."""
-        n_states = int(self.slots["first_state"].min(initial=self.n_states))
-        first = self.first[: 2 * n_states + 1]
-        return Graph(
-            first, self.arcs[: first[-1]], self.final[:n_states], self.start, self.slots[:0]
-        )
+    def with_first_slots(self, n: int) -> "Graph":
+        """Return the graph without the networks behind its later slots."""
+        n_states = int(self.slots["first_state"][n:].min(initial=self.n_states))
+        first, final = self.first[: 2 * n_states + 1], self.final[:n_states]
+        return Graph(first, self.arcs[: first[-1]], final, self.start, self.slots[:n])
 
     def to_transducer(self) -> Transducer:
         """Undo `compile_graph`, for a graph whose slots are not filled."""
@@ -110,14 +107,14 @@ def compile_graph(machine: Transducer) -> Graph:
 
 
 def fill_slots(main: Graph, networks: Sequence[Transducer]) -> Graph:
-    """Return `main` with `networks[k]` behind slot `k`. The main network is not rebuilt.
+    """Return `main` with `networks` behind its next slots. What it has is not rebuilt.
 
     A network may itself enter the slots after its own, which rules out recursion.
     """
-    slots = np.empty(len(networks), SLOT)
+    slots = np.concatenate([main.slots, np.empty(len(networks), SLOT)])
     first, arcs, n_states = [main.first], [main.arcs], main.n_states
-    for slot, network in enumerate(networks):
-        if not within(-network.input[network.input < 0] - 1, slot + 1, len(networks)):
+    for slot, network in enumerate(networks, len(main.slots)):
+        if not within(-network.input[network.input < 0] - 1, slot + 1, len(slots)):
             raise InputError(f"the network in slot {slot} may enter only the slots after its own")
         part = _compile_with_returns(network)
         part.arcs["target"] += n_states

@@ -85,6 +85,8 @@ class GrowingSearch(Search):
     def frontier(self) -> tuple[Ints, int]:
         """Return the nodes that paths may still go on from, and the one that the best does."""
         trace, tokens = self._trace, self._tokens
+        if not len(tokens):
+            return np.zeros(1, np.int32), 0
         at = tokens["record"][tokens["cost"].argmin()]
         while trace["rival"][at] != ROOT:
             at = trace["previous"][at]

@@ -7,8 +7,8 @@ from unicodedata import normalize
 
 from acoustic.lexicon import pronounce
 from acoustic.pronunciation import NOISE, SILENCE
-from corpora.tokens import split_target
 from fst.errors import InputError
+from giati.conventions import TargetSide
 from giati.glossary import LONGEST_ENTRY, MOST_ENTRIES, Entry
 from giati.network import Listener
 from giati.translator import Translator
@@ -21,12 +21,23 @@ def with_phrases(
 ) -> tuple[Translator, Listener | None]:
     if listener and not all(len(network.slots) for network in listener.networks):
         raise InputError("this model's network has no slot for new phrases; train it again")
-    rows = [[phrase] if isinstance(phrase, str) else phrase for phrase in phrases]
+    given = (
+        phrases.items()
+        if isinstance(phrases, Mapping)
+        else [phrases]
+        if isinstance(phrases, str)
+        else phrases
+    )
+    rows = [[phrase] if isinstance(phrase, str) else phrase for phrase in given]
+    if wrong := [row for row in rows if not (isinstance(row, list | tuple) and 0 < len(row) <= 4)]:
+        raise InputError(
+            f"{wrong[0]!r:.80} is no phrase; give the arguments of with_phrase as a tuple"
+        )
     if len(rows) + len(translator.added.entries) > MOST_ENTRIES:
         raise InputError(f"at most {MOST_ENTRIES} phrases can be added; put more in the corpus")
     added = translator.added.with_entries([_entry(translator, listener, *row) for row in rows])
-    sizes = len(translator.source_words), translator.machine.phrases.n_phrases
-    return replace(translator, added=added), listener and listener.hearing(added, *sizes)
+    translator = replace(translator, added=added)
+    return translator, listener and listener.hearing(translator)
 
 
 def _entry(
@@ -35,7 +46,12 @@ def _entry(
     source: str,
     targets: Mapping[str, str] | None = None,
     phones: str | Sequence[str] | None = None,
+    category: str | None = None,
 ) -> Entry:
+    if category is not None and category not in (
+        names := [one.name for one in translator.categories]
+    ):
+        raise InputError(f"the model has no category {category!r}; it has {names or 'none'}")
     side, languages = translator.source_side, [one.language for one in translator.target_sides]
     words = list(map(side.word, side.tokens(source))) if isinstance(source, str) else []
     if not 0 < len(words) <= LONGEST_ENTRY:
@@ -48,16 +64,12 @@ def _entry(
             f"{source!r} cannot have the translations {targets!r}; "
             f"give a dict of texts by the model's languages, which are {languages}"
         )
-    translations = [
-        text.split() if target.tokenized else split_target(text)
-        for target in translator.target_sides
-        for text in [normalize("NFC", targets.get(target.language, source))]
-    ]
+    texts = (normalize("NFC", targets.get(language, source)) for language in languages)
+    translations = list(map(TargetSide.tokens, translator.target_sides, texts))
     if listener is None and phones is not None:
         raise InputError("this model was trained without audio; leave out the phones")
-    return Entry(
-        words, translations, _sounds(translator, listener, words, phones) if listener else []
-    )
+    sounds = _sounds(translator, listener, words, phones) if listener else []
+    return Entry(words, translations, sounds, category)
 
 
 def _sounds(
@@ -69,7 +81,7 @@ def _sounds(
         found, _ = pronounce(words, entries, listener.letters, lexicon.phones)
         sounds = [list(map(list, variants)) for variants in found]
     else:
-        rows = [phones] if isinstance(phones, str) else phones
+        rows = phones if isinstance(phones, list | tuple) else [phones]
         sounds = [[normalize("NFC", str(row)).split()] for row in rows]
     if len(sounds) != len(words):
         raise InputError(f"{words} need a string of phones each; give a list of {len(words)}")

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from unicodedata import normalize
 
 from corpora.casing import capitalise, starts_with_capital, truecase
 from corpora.tokens import bare, is_punctuation, join_target, split_target
+from giati.morphs import JOIN, Morphs, joined, marked
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class SourceSide:
     tokenized: bool
     spoken: bool  # punctuation is dropped, since nobody says it
     noise: list[str]
+    morphs: Morphs | None = None
 
     def tokens(self, text: str) -> list[str]:
         """Return the tokens as typed, without noise marks."""
@@ -37,8 +39,17 @@ class SourceSide:
         """Return the form under which the model knows `token`."""
         return token if self.tokenized else bare(token).lower()
 
+    def split(self, token: str) -> list[str]:
+        """Return the morphs of a token, as typed if that can be."""
+        word = self.word(token)
+        morphs = self.morphs.split(word, is_name=token != token.lower()) if self.morphs else [word]
+        if len(morphs) == 1 or len(token) != len(word):
+            return [token] if len(morphs) == 1 else morphs
+        cuts = accumulate((len(morph.lstrip(JOIN)) for morph in morphs), initial=0)
+        return marked([token[start:end] for start, end in pairwise(cuts)])
+
     def join(self, tokens: Sequence[str]) -> str:
-        return " ".join(tokens) if self.tokenized else join_target(tokens)
+        return " ".join(joined(tokens)) if self.tokenized else join_target(joined(tokens))
 
 
 @dataclass(frozen=True)
@@ -47,8 +58,12 @@ class TargetSide:
     tokenized: bool
     capitalised: bool  # whether its sentences start with capitals
 
+    def tokens(self, text: str) -> list[str]:
+        return text.split() if self.tokenized else split_target(text)
+
     def join(self, tokens: Sequence[str], whole: bool = True) -> str:
         """Return the text of a whole sentence, or of a piece from inside one."""
+        tokens = joined(tokens)
         if self.tokenized:
             return " ".join(tokens)
         return join_target(capitalise(tokens, first=True) if whole and self.capitalised else tokens)
@@ -66,3 +81,7 @@ def split_targets(
     if capitals.count(True) > capitals.count(False):
         return TargetSide(language, False, True), truecase(sentences)
     return TargetSide(language, False, False), sentences
+
+
+def ends_in_vowel(word: str) -> bool:
+    return normalize("NFD", word[-1].lower())[0] in "aeiou"

@@ -19,7 +19,6 @@ from giati.joining import best_combinations, one_after_another, with_rivals
 from giati.listening import listen
 from giati.results import Result
 from giati.settings import PAUSE, DecodeSettings
-from giati.source_lattices import from_lattice
 from giati.translator import Translator
 
 
@@ -44,10 +43,9 @@ class Decoder:
         if not translator.target_sides:
             raise InputError("this model is a recogniser, with no target; give it sound, not text")
         if utterance.lattice:
-            vocabulary = translator.source_side, translator.numbers, translator.added
-            source = from_lattice(utterance.lattice, utterance.place, *vocabulary)
+            source = translator.vocabulary.lattice(utterance.lattice, utterance.place)
         else:
-            source = translator.sentence(utterance.source)
+            source = translator.vocabulary.sentence(utterance.source)
         # A lattice spreads its probability over paths that mostly translate alike.
         mbr = (
             bool(utterance.lattice and settings.nbest == 1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from acoustic.features import STEP
 from corpora.corpus import WordLattice
@@ -13,6 +14,7 @@ from fst.errors import InputError
 from fst.growth import GrowingSearch, Heard
 from fst.lattice import Lattice
 from giati.machines.engine import Engine
+from giati.morphs import continuations, joined, whole_word_arcs
 from giati.network import Listener
 from giati.results import Result, Word
 from giati.timing import Witness
@@ -45,21 +47,25 @@ class Ear:
     def annotator(self, heard: Heard, start: int, lattice: Lattice) -> Annotate:
         """Return a function that gives a path through `heard` its words, and this `lattice`."""
         listener, (spelling, names) = self.listener, self._spelling
-        witness = Witness(heard, spelling, listener.acoustic_weight)
+        witness = Witness(heard, spelling, self._continues, listener.acoustic_weight)
 
         def annotated(result: Result, edges: Ints) -> Result:
             evidence = witness.evidence(edges)
             chances = listener.calibration.chances(evidence)
             spans = ((evidence.spans + start) * listener.scorer.frame_shift).round(3).tolist()
-            words = zip(evidence.words.tolist(), spans, chances.round(3).tolist(), strict=True)
+            spelt = joined(names[morph] for morph in evidence.words.values.tolist())
+            words = zip(spelt, spans, chances.round(3).tolist(), strict=True)
             return replace(
                 result,
-                words=tuple(Word(names[w], begins, ends, p) for w, (begins, ends), p in words),
+                words=tuple(Word(w, begins, ends, p) for w, (begins, ends), p in words),
                 confidence=round(float(chances.sum()) / max(1, len(chances)), 3),
-                _lattice=partial(_word_lattice, lattice, spelling, names),
-            )
+            ).with_lattice(partial(_word_lattice, lattice, spelling, names))
 
         return annotated
+
+    @cached_property
+    def _continues(self) -> NDArray[np.bool_]:
+        return continuations(self._spelling[1])
 
     @cached_property
     def _spelling(self) -> tuple[Ragged, list[str]]:
@@ -77,8 +83,8 @@ def _word_lattice(lattice: Lattice, spelling: Ragged, names: list[str]) -> WordL
     from corpora.lattice_graphs import word_lattice
 
     rows = spelling.take(lattice.edges["label"][: lattice.first[-2]] - 1).rows()
-    labels = [" ".join(names[word] for word in row) for row in rows]
-    labels += [""] * (len(lattice.edges) - len(labels))
+    words = [[names[word] for word in row] for row in rows]
+    words += [[]] * (len(lattice.edges) - len(words))
     ends = lattice.edges["source"].tolist(), owners(lattice.first).tolist()
-    arcs = list(zip(*ends, labels, lattice.edges["cost"].tolist(), strict=True))
-    return word_lattice(0, arcs, {len(lattice.first) - 2: 0.0}, "the recogniser")
+    arcs = zip(*ends, words, lattice.edges["cost"].tolist(), strict=True)
+    return word_lattice(0, whole_word_arcs(arcs), {len(lattice.first) - 2: 0.0}, "the recogniser")

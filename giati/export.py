@@ -32,6 +32,8 @@ def export(
 ) -> None:
     """Write `folder` whole or not at all. Only an earlier export is ever replaced."""
     _check_request(listener, format)
+    if translator.categories:
+        raise InputError("categories are expanded on the fly; to export, train without them")
     _check_destination(Path(folder))
     names = Names.of(translator)
     if listener and listener.network is None and format != "arpa":
@@ -150,7 +152,7 @@ def _write_kaldi(folder: Path, listener: Listener, names: Names) -> None:
 
 
 def _without_time_marks(listener: Listener) -> Transducer:
-    network = listener.networks[0].main.to_transducer()
+    network = listener.networks[0].with_first_slots(0).to_transducer()
     return network._replace(output=network.output.clip(0)).keep(network.input >= 0)
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from acoustic.pronunciation import Pronunciation
 from giati.conventions import SourceSide
 
-MOST_ENTRIES, LONGEST_ENTRY = 5000, 50
+MOST_ENTRIES, LONGEST_ENTRY = 2000, 50
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Entry:
     words: list[str]  # as the model knows words
     targets: list[list[str]]  # the tokens of each translation
     sounds: list[list[list[str]]]  # each word's pronunciations; none in a model of text
+    category: str | None = None  # of which it is a member
 
 
 @dataclass(frozen=True)

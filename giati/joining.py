@@ -28,11 +28,16 @@ def best_combinations(
     return [[one[ranks.get(at, 0)] for at, one in enumerate(lists)] for _, ranks in ways]
 
 
+def distinct(results: Sequence[Result]) -> list[Result]:
+    """Different words can still join into the same text."""
+    by_text: dict[str, Result] = {}
+    for result in results:
+        by_text.setdefault(str(result), result)
+    return list(by_text.values())
+
+
 def with_rivals(results: Sequence[Result], nbest: int) -> Result:
-    distinct: dict[str, Result] = {}
-    for result in results:  # different words can still join into the same text
-        distinct.setdefault(str(result), result)
-    return replace(results[0], nbest=tuple(distinct.values())[:nbest]) if nbest > 1 else results[0]
+    return results[0].but(nbest=tuple(distinct(results)[:nbest])) if nbest > 1 else results[0]
 
 
 def side_by_side(parts: Sequence[Result]) -> Result:
@@ -43,7 +48,7 @@ def side_by_side(parts: Sequence[Result]) -> Result:
         name: {key: value for part in parts for key, value in getattr(part, name).items()}
         for name in ("targets", "phrases", "features")
     }
-    return replace(parts[0], cost=_cost(parts), **joined)  # type: ignore[arg-type]
+    return parts[0].but(cost=_cost(parts), **joined)
 
 
 def one_after_another(
@@ -76,8 +81,7 @@ def one_after_another(
         {name: round(value, 4) for name, value in features.items()},
         confidence=round(sum(word.confidence or 0 for word in words) / max(1, len(words)), 3),
         sentences=tuple(sentences),
-        _lattice=partial(_chained, sentences),
-    )
+    ).with_lattice(partial(_chained, sentences))
 
 
 def _cost(parts: Sequence[Result]) -> float:

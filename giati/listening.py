@@ -47,15 +47,19 @@ class Pass:
         search.begin(beams, ear.listener.acoustic_weight)
         is_integrated = settings.architecture == "integrated" and not ear.is_joint
         self._searches = self._begin(search.lattice) if is_integrated else []
+        self._source = Source(search.lattice)
 
     def feed(self, costs: Floats) -> None:
         self._search.grow(costs, self._translated if self._searches else None)
 
     def partial(self) -> Partial:
-        translator, so_far = self._ear.translator, (self._search.lattice, *self._search.frontier())
+        translator, words = self._ear.translator, self._search.lattice
+        nodes, leader = self._search.frontier()
         if self._ear.is_joint:
-            return from_network(translator, *so_far)
-        return from_searches(translator, self._searches, *so_far, may_change=self._mbr)
+            return from_network(translator, words, nodes, leader)
+        source = self._with_members(words)
+        nodes = source.spotter.beginnings(nodes) if source.spotter else nodes
+        return from_searches(translator, self._searches, source, nodes, leader, self._mbr)
 
     def finish(self, id: str, start: int, anywhere: bool = False) -> Result | None:
         """Return the result for a sentence that began at frame `start`, if any path has ended."""
@@ -68,11 +72,15 @@ class Pass:
             return self._spelt(id, words, annotate)
         if self._settings.architecture == "serial":
             return self._serial(id, words, annotate)
-        source, searches = Source(words, None, None), self._searches or self._begin(words)
+        source, searches = self._with_members(words), self._searches or self._begin(words)
         self._share_out(searches, self._search.regrets if self._searches else words.regrets())
         return self._ear.translator.concluded(
             id, source, searches, self._nbest, self._mbr, annotate
         )
+
+    def _with_members(self, words: Lattice) -> Source:
+        self._source = self._ear.translator.vocabulary.widened(self._source._replace(lattice=words))
+        return self._source
 
     def _begin(self, words: Lattice) -> list[Translating]:
         n = candidates_for(self._nbest, self._mbr)
@@ -90,6 +98,7 @@ class Pass:
     def _translated(self, words: Lattice) -> Floats:
         """Return the machines' mean cost at each node, on the scale of the search of sound."""
         self._share_out(self._searches, self._search.regrets)
+        words = self._with_members(words).lattice
         costs = [one.search.advance(words) / one.engine.input_weights[-1] for one in self._searches]
         return (sum(costs[1:], costs[0]) / len(costs)).astype(np.float32)
 
@@ -101,7 +110,7 @@ class Pass:
 
     def _serial(self, id: str, words: Lattice, annotate: Annotate) -> Result:
         edges = words.best_edges().row(0)
-        source = Source(one_path(words.edges["label"][edges]), None, None)
+        source = self._with_members(one_path(words.edges["label"][edges]))
         result = self._ear.translator.translate(id, source, self._nbest, self._mbr, self._widened)
         return with_rivals([annotate(one, edges) for one in result.nbest or [result]], self._nbest)
 

@@ -74,6 +74,7 @@ class Model:
         sizes = {
             "source_words": len(translator.source_words) - 1,
             "added": translator.names[len(translator.source_words) :],
+            "categories": [category.name for category in translator.categories],
             "machines": machines,
         }
         speech = self.listener and {
@@ -147,12 +148,14 @@ class Model:
         source: str,
         targets: Mapping[str, str] | None = None,
         phones: str | Sequence[str] | None = None,
+        category: str | None = None,
     ) -> "Model":
         """Return the model with a word or phrase added, which always translates as `targets`.
 
         `phones` has a string of phones for each word. Without it, words are read as in training.
+        As a member of a `category`, it is expected and placed as the other members are.
         """
-        return self.with_phrases([(source, targets, phones)])
+        return self.with_phrases([(source, targets, phones, category)])
 
     def with_phrases(self, phrases: Iterable[Sequence[Any]]) -> "Model":
         """Add many phrases at once, each given as the arguments of `with_phrase`."""

@@ -1,30 +1,29 @@
 """The static networks H ∘ C ∘ L ∘ T and H ∘ C ∘ L ∘ G, and all else that decoding sound needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from acoustic.additions import phrase_network
 from acoustic.context import PAUSE_STARTS
-from acoustic.lexicon import Lexicon, make_lexicon
+from acoustic.lexicon import Lexicon
 from acoustic.scorer import GaussianScorer, Scorer
-from fst.arrays import Ints, Ragged, offsets, stack
+from fst.arrays import Ints, Ragged, stack
 from fst.graph import Graph, compile_graph, fill_slots
 from fst.ngram import ROOT, Ngram
 from fst.openfst import optimise
 from fst.search import Beams
 from fst.transducer import Builder, Transducer
-from giati.glossary import Glossary
 from giati.machines.engine import SpeechWeights
 from giati.machines.machine import Machine, static_grammar
 from giati.machines.phrases import UNKNOWN
+from giati.slots import added_networks
 from giati.timing import Calibration
 from giati.translator import Translator
 
 SPEECH_BEAMS = Beams(beam=10, max_active=1500, lattice_beam=5, min_active=100)
 _DEAREST_BACKOFF = 3.0  # on the way to an added phrase, which the beam would otherwise never try
-_ADDED_COST = 4.0  # shared by all added phrases
 
 
 def build_network(
@@ -32,20 +31,35 @@ def build_network(
     lexicon: Lexicon,
     scorer: Scorer,
     labels: Ints | None = None,
+    categories: Sequence[int] = (),
     merge: bool = True,
 ) -> Graph:
     """Compose a network that reads frames and writes phrases, with marks where words start.
 
-    It writes each phrase's own number unless it has one in `labels`, and has a slot that is not yet
-    filled. Without `merge` it is quicker to build and slower to search.
+    It writes each phrase's own number unless it has one in `labels`. The words that are `categories`
+    enter the first slots, and the next is for added phrases; none is filled yet. Without `merge` it
+    is quicker to build and slower to search.
     """
-    source, grammar = machine.phrases.source, static_grammar(machine)
+    source, grammar, n_words = (
+        machine.phrases.source,
+        static_grammar(machine),
+        len(lexicon.first) - 1,
+    )
     is_sayable = np.append(True, source.values[source.first[:-1]] != UNKNOWN)
     grammar = _with_slot(grammar.keep(is_sayable[grammar.input]), machine.joint, source.n_rows + 1)
-    source, lexicon = stack([source, Ragged.of([[len(lexicon.first) - 1]])]), lexicon.with_slot()
+    written = np.pad(1 + (np.arange(source.n_rows) if labels is None else labels), 1)
+    words = np.arange(n_words, dtype=np.int32)
+    words[list(categories)] = n_words + np.arange(len(categories))
+    source = stack(
+        [Ragged(source.first, words[source.values]), Ragged.of([[n_words + len(categories)]])]
+    )
+    for phrase in np.flatnonzero(source.values[source.first[:-2]] >= n_words):
+        # What came before a category is forgotten, so that the search has one instance of it.
+        grammar.target[grammar.input == phrase + 1] = machine.joint.next_state[phrase]
+        written[phrase + 1] = 0
+    lexicon = lexicon.with_slots(len(categories) + 1)
     spelt = optimise(lexicon.spell(grammar, source))
     phrase = (spelt.input - lexicon.end_label).clip(0)
-    written = np.pad(1 + (np.arange(source.n_rows - 1) if labels is None else labels), 1)
     phones = spelt._replace(
         input=np.where(phrase, 0, spelt.input), output=written.astype(np.int32)[phrase]
     )
@@ -81,21 +95,18 @@ class Listener:
     def networks(self) -> list[Graph]:
         return [network for network in (self.network, self.word_network) if network]
 
-    def hearing(self, added: Glossary, n_words: int, n_phrases: int) -> "Listener":
-        """Return the listener with just these phrases in its networks' slots."""
-        sounds = [list(map(tuple, word)) for entry in added.entries for word in entry.sounds]
-        lexicon = make_lexicon(sounds, phones=self.lexicon.phones)
-        lengths = np.array([len(entry.words) for entry in added.entries], np.int32)
-        phrases = Ragged(offsets(lengths), np.arange(len(sounds), dtype=np.int32)).rows()
-        cost = _ADDED_COST + np.log(max(1, len(phrases)))
-        slot = phrase_network(phrases, lexicon, self.scorer, cost)
+    def hearing(self, translator: Translator) -> "Listener":
+        """Return the listener with just the translator's added phrases in its slots for those."""
+        entries, categories = translator.added.entries, translator.categories
+        slots = added_networks(entries, categories, self.lexicon.phones, self.scorer)
 
         def filled(network: Graph | None, n_symbols: int) -> Graph | None:
-            output = np.where(slot.output > 0, slot.output + n_symbols, slot.output)
-            return network and fill_slots(network.main, [slot._replace(output=output)])
+            own = [one._replace(output=one.output + n_symbols * (one.output > 0)) for one in slots]
+            return network and fill_slots(network.with_first_slots(len(categories)), own)
 
-        networks = filled(self.network, n_phrases), filled(self.word_network, n_words)
-        return replace(self, network=networks[0], word_network=networks[1])
+        joint = filled(self.network, translator.machine.phrases.n_phrases)
+        words = filled(self.word_network, len(translator.source_words))
+        return replace(self, network=joint, word_network=words)
 
     def is_sound(self, translator: Translator) -> bool:
         engines = translator.engines if self.word_network else []

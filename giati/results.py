@@ -1,7 +1,7 @@
 """What decoding returns."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -46,14 +46,23 @@ class Result:
     error: str | None = None
     confidence: float | None = None  # for speech: the share of its words expected to be right
     sentences: tuple["Result", ...] = field(default=(), repr=False)  # if it was cut at pauses
-    _lattice: "Callable[[], WordLattice] | None" = field(default=None, repr=False, compare=False)
 
     final = True  # unlike a stream's Partial
 
     @property
     def lattice(self) -> "WordLattice | None":
         """For speech: the transcripts that came close, with the recogniser's costs."""
-        return self._lattice() if self._lattice else None
+        make = vars(self).get("_make_lattice")
+        return make and make()
+
+    def with_lattice(self, make: "Callable[[], WordLattice] | None") -> "Result":
+        """Attach the lattice, which is made only if it is asked for, and is not a field."""
+        vars(self)["_make_lattice"] = make
+        return self
+
+    def but(self, **changes: Any) -> "Result":
+        """Return a copy with these changes, and the same lattice."""
+        return replace(self, **changes).with_lattice(vars(self).get("_make_lattice"))
 
     def __str__(self) -> str:
         """The translations with tabs between them, or the transcript if there are none."""
@@ -66,7 +75,8 @@ class Result:
             "words": None if self.words is None else [_given(vars(word)) for word in self.words],
             "confidence": self.confidence,
             "sentences": [sentence.to_json() for sentence in self.sentences] or None,
-            "phrases": {name: [{**vars(one)} for one in row] for name, row in self.phrases.items()} or None,
+            "phrases": {name: [{**vars(one)} for one in row] for name, row in self.phrases.items()}
+            or None,
             "nbest": [one.to_json() | {"features": one.features} for one in self.nbest] or None,
             "error": self.error,
         }

@@ -1,5 +1,6 @@
 """Every setting, once. The command line's flags and the API's keywords are these fields."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -90,6 +91,20 @@ class TrainSettings:
         a recogniser, over the source's.
     monolingual
         More text in a target language, a sentence on each line. Give one file for each target.
+    morphs
+        Which sides are split into morphs. By default, development data chooses; for the classic
+        preset, none are.
+    analyses
+        LANGUAGE=FILE, with a word and its morphs on each line, to use instead of learning morphs.
+    phrases
+        Where phrases come from, besides word links: frequent sequences, or the words that together
+        translate one.
+    chunks
+        LANGUAGE=FILE, in CoNLL-U or with brackets, whose syntactic chunks phrases must respect.
+    category
+        NAME=FILE, with a table of members or a grammar; or number, date or time. May be repeated.
+    clusters
+        Make so many categories by clustering the corpus's rarer phrases.
     segments
         How many pieces of output may be open at once, from 1 (no reordering) to 4. By default it
         is chosen on development data.
@@ -112,20 +127,27 @@ class TrainSettings:
     alignments: tuple[Path, ...] = ()
     arpa: tuple[Path, ...] = ()
     monolingual: tuple[Path, ...] = ()
+    morphs: Literal["auto", "none", "source", "target", "both"] | None = None
+    analyses: tuple[str, ...] = ()
+    phrases: Literal["statistical", "morphological"] | None = None
+    chunks: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    clusters: int = 0
     segments: int | None = None
     seed: int = 0
     jobs: int | None = None
 
     def __post_init__(self) -> None:
         _check(self, order=(1, HIGHEST_ORDER), prune=(0, 1), seed=(0, 2**63), jobs=(1, 1024))
-        _check(self, segments=(1, 4))
+        _check(self, segments=(1, 4), clusters=(0, 200))
 
     def without_files(self) -> dict[str, Any]:
         """Return what a model records: nothing that depends on the machine it was trained on."""
         return {
             field.name: list(value) if isinstance(value, tuple) else value
             for field in fields(self)
-            if field.name != "jobs" and "Path" not in str(field.type)
+            if field.name not in ("jobs", "analyses", "chunks", "category")
+            and "Path" not in str(field.type)
             for value in [getattr(self, field.name)]
         }
 
@@ -174,6 +196,21 @@ class DecodeSettings:
         """Return the beams with whichever of them are set here."""
         chosen = {name: getattr(self, name, None) for name in vars(defaults)}
         return replace(defaults, **{k: value for k, value in chosen.items() if value is not None})
+
+
+def by_language(flag: str, given: tuple[Any, ...], languages: Sequence[str]) -> dict[str, Path]:
+    """Read values of the form LANGUAGE=FILE, or dicts of the same."""
+    files: dict[str, Path] = {}
+    for one in given:
+        pairs = one.items() if isinstance(one, Mapping) else [str(one).partition("=")[::2]]
+        for language, path in pairs:
+            if language not in languages or language in files or not path:
+                raise InputError(
+                    f"--{flag} {one}: write LANGUAGE=FILE, at most once for each of "
+                    f"{', '.join(languages)}"
+                )
+            files[language] = Path(path)
+    return files
 
 
 def from_keywords(kind: type[Kind], keywords: dict[str, Any]) -> Kind:

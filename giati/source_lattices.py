@@ -1,53 +1,97 @@
 """Sentences and recognisers' lattices in the one form that the search over words reads."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from corpora.corpus import WordLattice
-from fst.arrays import offsets
+from fst.arrays import Ints, offsets
 from fst.lattice import EDGE, Lattice, one_path
+from giati.categories.category import Category
+from giati.categories.spotting import Spotter, Token
 from giati.conventions import SourceSide
 from giati.glossary import Glossary
+from giati.morphs import JOIN
 
 
 class Source(NamedTuple):
     """Label `w + 1` is source word `w`. Added phrases come next, and then unknown words."""
 
     lattice: Lattice
-    tokens: list[str] | None  # of each edge, as typed; None if they were heard
-    text: str | None  # if it is one sentence
+    tokens: list[str] | None = None  # of each edge, as typed; None if they were heard
+    text: str | None = None  # if it is one sentence
+    spotter: Spotter | None = None  # has widened the lattice, which renumbered its edges
+
+    @property
+    def plain(self) -> Lattice:
+        return self.spotter.words if self.spotter else self.lattice
 
 
-def from_text(text: str, side: SourceSide, numbers: Mapping[str, int], added: Glossary) -> Source:
-    tokens = added.merged(side.tokens(text), side)
-    labels = _labels(tokens, side, numbers, added)
-    return Source(one_path(labels), tokens, " ".join(text.split()))
+@dataclass(frozen=True)
+class Vocabulary:
+    """All that a model can read."""
 
+    side: SourceSide
+    words: list[str]
+    numbers: Mapping[str, int]
+    added: Glossary = field(default_factory=Glossary)
+    categories: Sequence[Category] = ()
+    known: Ints | None = None  # by word: 0 if the machines pass it through
 
-def from_lattice(
-    words: WordLattice, place: str, side: SourceSide, numbers: Mapping[str, int], added: Glossary
-) -> Source:
-    from corpora.lattice_graphs import respelt
+    def sentence(self, text: str) -> Source:
+        tokens = self.added.merged(self.side.tokens(text), self.side)
+        if self.side.morphs:
+            source = self.widened(Source(one_path(self._labels(tokens)), tokens))
+            origins = source.spotter.origins if source.spotter else []
+            whole = {at for one in origins if not isinstance(one, int) for at in one.edges}
+            tokens = [m for at, one in enumerate(tokens) for m in self._split(one, at in whole)]
+        return self.widened(Source(one_path(self._labels(tokens)), tokens, " ".join(text.split())))
 
-    words = respelt(words, lambda word: " ".join(side.tokens(word)), place)
-    edges = np.zeros(len(words.words), EDGE)
-    edges["source"], edges["cost"] = words.source, words.cost
-    edges["label"] = _labels(words.words, side, numbers, added)
-    first = offsets(np.bincount(words.target, minlength=words.n_nodes))
-    return Source(Lattice(first, edges), list(words.words), None)
+    def lattice(self, words: WordLattice, place: str) -> Source:
+        from corpora.lattice_graphs import respelt
 
+        def rewrite(word: str) -> str:
+            morphs = (m for token in self.side.tokens(word) for m in self._split(token, False))
+            return " ".join(morphs).replace(JOIN, "\0")  # a label is split at white space
 
-def _labels(
-    tokens: Sequence[str], side: SourceSide, numbers: Mapping[str, int], added: Glossary
-) -> list[int]:
-    new: dict[str, int] = {}
+        words = respelt(words, rewrite, place)
+        tokens = [word.replace("\0", JOIN) if self.side.morphs else word for word in words.words]
+        edges = np.zeros(len(tokens), EDGE)
+        edges["source"], edges["cost"] = words.source, words.cost
+        edges["label"] = self._labels(tokens)
+        first = offsets(np.bincount(words.target, minlength=words.n_nodes))
+        return self.widened(Source(Lattice(first, edges), tokens))
 
-    def number(token: str) -> int:
-        if added.entries and (entry := added.find(token, side)) is not None:
-            return len(numbers) + entry
-        first_unknown = len(numbers) + len(added.entries)
-        return numbers.get(side.word(token)) or new.setdefault(token, first_unknown + len(new))
+    def widened(self, source: Source) -> Source:
+        """Add edges for the members of categories. The lattice may have grown since last time."""
+        if not self.categories:
+            return source
+        tokens = source.tokens
 
-    return [1 + number(token) for token in tokens]
+        def token(edge: int, label: int) -> Token:
+            word, entries = label - 1, self.added.entries
+            if word < len(self.words):
+                return Token(self.words[word], self.known is not None and not self.known[word])
+            if word < len(self.words) + len(entries):
+                return Token("", True, added_to=entries[word - len(self.words)].category)
+            return Token(self.side.word(tokens[edge]) if tokens else "", is_unknown=True)
+
+        spotter = source.spotter or Spotter(self.categories, self.numbers, token)
+        return source._replace(lattice=spotter.widened(source.lattice), spotter=spotter)
+
+    def _split(self, token: str, stays_whole: bool) -> list[str]:
+        stays_whole = stays_whole or self.added.find(token, self.side) is not None
+        return [token] if stays_whole else self.side.split(token)
+
+    def _labels(self, tokens: Sequence[str]) -> list[int]:
+        side, numbers, added, new = self.side, self.numbers, self.added, dict[str, int]()
+
+        def number(token: str) -> int:
+            if added.entries and (entry := added.find(token, side)) is not None:
+                return len(numbers) + entry
+            first_unknown = len(numbers) + len(added.entries)
+            return numbers.get(side.word(token)) or new.setdefault(token, first_unknown + len(new))
+
+        return [1 + number(token) for token in tokens]

@@ -1,5 +1,7 @@
 """Decode sound as it comes, in memory that does not grow."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,6 +16,8 @@ from giati.listening import Pass
 from giati.network import SPEECH_BEAMS
 from giati.results import Partial, Result
 from giati.settings import PAUSE, DecodeSettings
+
+_NARROWEST, _FEWEST = 5.0, 100  # a stream cannot search again when a beam has lost every path
 
 
 class Stream:
@@ -62,6 +66,9 @@ class Stream:
     def _hear(self, stretch: Stretch) -> Result | None:
         if self._sentence is None:
             beams = self._settings.adjusted(SPEECH_BEAMS)
+            beams = replace(
+                beams, beam=max(beams.beam, _NARROWEST), max_active=max(beams.max_active, _FEWEST)
+            )
             attempt = Pass(self._ear, self._search, beams, self._settings)
             self._sentence = Normaliser(self._scorer.normalisation), attempt
         normaliser, attempt = self._sentence

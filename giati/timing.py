@@ -11,13 +11,13 @@ from fst.arrays import Doubles, Ints, Ragged, owners, ranges
 from fst.growth import Heard
 
 _SUREST = 0.99  # a lattice that holds no rival cannot show that there is none
-_DISTRUST = 8.0  # in log odds, for sound that fits twice as badly as is usual
+_DISTRUST = 8.0  # the power of an unusual misfit by which the odds fall
 
 
 class Evidence(NamedTuple):
     """About the words of one path."""
 
-    words: Ints
+    words: Ragged  # as rows of morphs
     spans: Ints  # the first frame of each, and the one after its last
     odds: Doubles  # the logarithm of the odds that the lattice gives each
     misfit: float  # by spoken frame: how much more the sound costs than under its best units
@@ -31,7 +31,7 @@ class Calibration(NamedTuple):
     usual_misfit: float = 8.0  # that of nearly all development speech is lower
 
     def chances(self, evidence: Evidence) -> Doubles:
-        excess = max(0.0, evidence.misfit / self.usual_misfit - 1)
+        excess = np.log(max(1.0, evidence.misfit / self.usual_misfit))
         return _logistic(self.bias + self.slope * evidence.odds - _DISTRUST * excess)
 
     @staticmethod
@@ -52,8 +52,11 @@ class Calibration(NamedTuple):
 class Witness:
     """Gives evidence on paths through a lattice whose symbol `s` reads `spelling.row(s)`."""
 
-    def __init__(self, heard: Heard, spelling: Ragged, acoustic_weight: float) -> None:
-        self._heard, self._weight = heard, acoustic_weight
+    def __init__(
+        self, heard: Heard, spelling: Ragged, continues: NDArray[np.bool_], acoustic_weight: float
+    ) -> None:
+        """`continues` says of each word whether it is a morph that continues another."""
+        self._heard, self._continues, self._weight = heard, continues, acoustic_weight
         first, edges = heard.lattice
         self._words = words = spelling.take(edges["label"][: first[-2]] - 1)
         self._edge = edge = owners(words.first)
@@ -80,7 +83,12 @@ class Witness:
         spans = word_spans(len(own), np.append(marks, PAUSE_STARTS), np.append(times, last))
         regret = heard.lattice.edges["input_cost"][closed].sum() / self._weight
         misfit = regret / max(1, np.diff(spans).sum())
-        return Evidence(words.values[own], spans, np.log(shares / (1 - shares)), float(misfit))
+        morphs = words.values[own]
+        starts = np.flatnonzero(~self._continues[morphs] | (np.arange(len(own)) == 0))
+        whole = Ragged(np.append(starts, len(own)).astype(np.int32), morphs)
+        spans = np.column_stack([spans[starts, 0], spans[whole.first[1:] - 1, 1]])
+        shares = np.minimum.reduceat(shares, starts)
+        return Evidence(whole, spans, np.log(shares / (1 - shares)), float(misfit))
 
 
 def word_spans(n_words: int, marks: Ints, times: Ints) -> Ints:

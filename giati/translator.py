@@ -1,24 +1,26 @@
 """Machines with their vocabularies: from the paths that a search finds to results."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 
 import numpy as np
 
 from fst.arrays import Ints
 from fst.search import Beams
+from giati.categories.category import LABEL, Category, are_sound, parsed_label
 from giati.consensus import CANDIDATES, expected_bleu
 from giati.conventions import SourceSide, TargetSide
 from giati.glossary import Glossary
-from giati.joining import best_combinations, side_by_side, with_rivals
+from giati.joining import best_combinations, distinct, side_by_side, with_rivals
 from giati.machines.engine import Engine, Translating
 from giati.machines.machine import CLASSIC, STANDARD, Machine
-from giati.machines.phrases import COPY, UNKNOWN, Phrases, stack_phrases
-from giati.results import Phrase, Result
-from giati.source_lattices import Source, from_text
+from giati.machines.phrases import Phrases, stack_phrases
+from giati.results import Result
+from giati.source_lattices import Source, Vocabulary
+from giati.wording import Plain, Read, Wording
 
 Annotate = Callable[[Result, Ints], Result]  # given the input's edges that the result reads
 
@@ -32,6 +34,7 @@ class Translator:
     classic: Engine  # writes all targets at once
     standard: list[Engine]  # one for each target; if there are any, they do the translating
     added: Glossary = field(default_factory=Glossary)
+    categories: list[Category] = field(default_factory=list)  # each calls only those after it
 
     @property
     def machine(self) -> Machine:
@@ -50,6 +53,17 @@ class Translator:
         return {word: number for number, word in enumerate(self.source_words)}
 
     @cached_property
+    def vocabulary(self) -> Vocabulary:
+        known = self.engines[0].known if self.categories else None
+        words = self.source_words, self.numbers
+        return Vocabulary(self.source_side, *words, self.added, self.categories, known)
+
+    @cached_property
+    def wording(self) -> Wording:
+        sides = self.source_side, self.target_sides
+        return Wording(*sides, self.target_words, self.added, len(self.source_words))
+
+    @cached_property
     def names(self) -> list[str]:
         """The source words, and then the added phrases."""
         return self.source_words + [" ".join(entry.words) for entry in self.added.entries]
@@ -66,10 +80,9 @@ class Translator:
         """Whether the words of an added phrase can also be heard in some other way."""
         phrases = [set(entry.words) for entry in self.added.entries]
         uses = Counter(chain.from_iterable(phrases))
+        if phrases and self.source_side.morphs:
+            return True
         return any(all(uses[w] > 1 or w in self.numbers for w in words) for words in phrases)
-
-    def sentence(self, text: str) -> Source:
-        return from_text(text, self.source_side, self.numbers, self.added)
 
     def translate(
         self,
@@ -82,7 +95,9 @@ class Translator:
         """Return the best result, with up to `nbest` distinct ones, under `adjust`ed beams."""
         n, words = candidates_for(nbest, mbr), source.lattice
         engines = (engine.suited_to(words) for engine in self.engines)
-        searches = [engine.begin(words, n, adjust(engine.beams(n))) for engine in engines]
+        searches = [
+            engine.begin(words, n, adjust(engine.beams(n)), source.plain) for engine in engines
+        ]
         return self.concluded(id, source, searches, nbest, mbr)
 
     def concluded(
@@ -105,18 +120,26 @@ class Translator:
     def spelt(self, id: str, symbols: Ints, cost: float) -> Result:
         """Return the transcript and translations that these `symbols` stand for."""
         path, targets = self.symbols.take(symbols), range(len(self.target_sides))
-        words = path.source.values.tolist()
-        tokens = [self.names[word] for word in words]
-        result = self._result(id, path, range(len(symbols)), tokens, words, targets, cost)
-        return self._with_added(result, tokens, words)
+        reads = list(map(self.heard, path.source.values.tolist()))
+        result = self.wording.result(id, path, range(len(symbols)), reads, targets, cost)
+        return self._with_added(result, reads, 1, range(len(self.engines)))[0]
 
-    def transcript(self, tokens: Iterable[str]) -> str:
-        return self.source_side.join(" ".join(tokens).split(" "))
+    def heard(self, word: int) -> Read:
+        return Read((Plain(0, word, self.names[word]),))
 
-    def copy(self, word: int, token: str, target: int) -> list[str]:
-        """Return what stands in `target` for a source word that a machine passes through."""
-        entry, entries = word - len(self.source_words), self.added.entries
-        return entries[entry].targets[target] if 0 <= entry < len(entries) else [token]
+    def read(self, source: Source, edge: int) -> Read:
+        """Return what an edge of the lattice that the machines search stands for."""
+        spotter, typed = source.spotter, source.tokens
+        origin = spotter.origins[edge] if spotter else edge
+        labels = source.plain.edges["label"]
+
+        def plain(at: int) -> Plain:
+            word = int(labels[at]) - 1
+            return Plain(at, word, self.names[word] if typed is None else typed[at])
+
+        if isinstance(origin, int):
+            return Read((plain(origin),))
+        return Read(tuple(map(plain, origin.edges)), origin)
 
     def _results(
         self,
@@ -139,69 +162,46 @@ class Translator:
         for rank in ranking[:nbest].tolist():
             start, end = found.derivations.phrases.first[rank : rank + 2]
             path = engine.machine.phrases.take(found.derivations.phrases.row(rank))
-            order, edges = (
-                (found.derivations.order[start:end] - start).tolist(),
-                found.edges.row(rank),
-            )
-            words = (source.lattice.edges["label"][edges] - 1).tolist()
-            typed = source.tokens
-            tokens = [self.names[w] for w in words] if typed is None else [typed[e] for e in edges]
-            result = self._result(id, path, order, tokens, words, targets, float(found.cost[rank]))
+            order = (found.derivations.order[start:end] - start).tolist()
+            reads = [self.read(source, edge) for edge in found.edges.row(rank).tolist()]
+            result = self.wording.result(id, path, order, reads, targets, float(found.cost[rank]))
             features = dict(zip(names, found.features[rank].round(4).tolist(), strict=True))
-            if source.text is None:
-                result = replace(self._with_added(result, tokens, words), features=features)
-            else:
-                result = replace(result, source=source.text, features=features)
-            results.append(annotate(result, edges) if annotate else result)
-        return results
+            result = replace(result, source=source.text or result.source, features=features)
+            edges = np.array([part.edge for read in reads for part in read.parts], np.int32)
+            found_again = (
+                [result] if source.text else self._with_added(result, reads, nbest, [number])
+            )
+            results += [annotate(one, edges) if annotate else one for one in found_again]
+        return distinct(results)
 
-    def _with_added(self, result: Result, tokens: list[str], words: list[int]) -> Result:
-        """Translate a path again, as text, if it reads an added phrase as separate words."""
+    def _with_added(
+        self, result: Result, reads: Sequence[Read], n: int, engines: Sequence[int]
+    ) -> list[Result]:
+        """Translate a path again, as text, if it reads an added phrase as separate words.
+
+        Each of the `n` new translations keeps the path's cost and features, by which it was found.
+        """
         if not (self.added.entries and self.target_sides):
-            return result
-        source = self.sentence(self.transcript(tokens))
-        if (source.lattice.edges["label"] - 1).clip(max=len(self.names)).tolist() == [
-            min(word, len(self.names)) for word in words
-        ]:
-            return result
-        again = self.translate(result.id, source)
-        targets = {language: again.targets[language] for language in result.targets}
-        return replace(result, targets=targets, phrases={t: again.phrases[t] for t in targets})
-
-    def _result(
-        self,
-        id: str,
-        path: Phrases,
-        order: Sequence[int],
-        tokens: list[str],
-        words: list[int],
-        targets: Sequence[int],
-        cost: float,
-    ) -> Result:
-        """Spell out a path's phrases, which read `tokens`, in the `order` they are written."""
-        bounds, sources, rows = path.source.first.tolist(), path.source.rows(), path.targets.rows()
-        places = [0, *accumulate(1 + token.count(" ") for token in tokens)]
-        texts, phrases = {}, {}
-        for tape, target in enumerate(targets):
-            side, known, output = self.target_sides[target], self.target_words[target], []
-            pieces = []
-            for number in order:
-                start, end, read = bounds[number], bounds[number + 1], sources[number]
-                at = start + (read.index(UNKNOWN) if UNKNOWN in read else 0)
-                piece = list(
-                    chain.from_iterable(
-                        self.copy(words[at], tokens[at], target) if word == COPY else [known[word]]
-                        for word in rows[number * len(targets) + tape]
-                    )
-                )
-                output += piece
-                spoken, written = self.transcript(tokens[start:end]), side.join(piece, whole=False)
-                pieces.append(Phrase(spoken, written, places[start], places[end]))
-            texts[side.language], phrases[side.language] = side.join(output), tuple(pieces)
-        return Result(id, self.transcript(tokens), texts, round(cost, 4), phrases=phrases)
+            return [result]
+        source, added = (
+            self.vocabulary.sentence(result.source),
+            range(len(self.source_words), len(self.names)),
+        )
+        labels = source.plain.edges["label"]
+        typed, heard = (labels - 1).tolist(), [part.word for one in reads for part in one.parts]
+        if [*filter(added.__contains__, typed)] == [*filter(added.__contains__, heard)]:
+            return [result]
+        lists = []
+        for number in engines:
+            engine = self.engines[number]
+            search = engine.begin(source.lattice, n, engine.beams(n), source.plain)
+            lists.append(self._results(result.id, source, search, number, n, False, None))
+        again = map(side_by_side, best_combinations(lists, n))
+        return [replace(result, targets=one.targets, phrases=one.phrases) for one in again]
 
     def is_sound(self) -> bool:
         n_words, sizes = len(self.source_words), [len(words) for words in self.target_words]
+        labels = (word for words in self.target_words for word in words if word.startswith(LABEL))
         return (
             len(sizes) == len(self.target_sides)
             and len(self.standard) in (0, len(sizes))
@@ -211,6 +211,10 @@ class Translator:
                 engine.machine.kind == STANDARD and engine.is_sound(n_words, [size])
                 for engine, size in zip(self.standard, sizes, strict=False)
             )
+            and are_sound(self.categories, len(sizes))
+            and all(category.label in self.numbers for category in self.categories)
+            and all(map(parsed_label, labels))
+            and (self.source_side.morphs is None or self.source_side.morphs.is_sound())
         )
 
 

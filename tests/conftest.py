@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -149,6 +150,20 @@ def either_model(request):
 def sounds(spoken_tests):
     """The samples of the spoken tests, at 16 kHz."""
     return [read_samples(utterance.audio, 16000) for utterance in spoken_tests]
+
+
+@pytest.fixture(scope="session")
+def say(tmp_path_factory):
+    """Synthesise Spanish, and return the file."""
+    if not shutil.which("espeak-ng"):
+        pytest.skip("espeak-ng is not installed")
+
+    def say(text):
+        path = tmp_path_factory.mktemp("said") / "said.wav"
+        subprocess.run(["espeak-ng", "-v", "es", "-w", path, text], check=True)
+        return path
+
+    return say
 
 
 @pytest.fixture(scope="session")

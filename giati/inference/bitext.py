@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, zip_longest
 
@@ -22,8 +22,8 @@ LONGEST_SENTENCE = 400  # words; longer ones are not trained on
 class Bitext:
     """One row for each utterance. In every vocabulary, word 0 is "": UNKNOWN or COPY."""
 
-    transcripts: Ragged  # the source, with UNKNOWN for each noise mark
-    source: Ragged
+    transcripts: Ragged  # the words as they are said, with UNKNOWN for each noise mark
+    source: Ragged  # as machines read it: perhaps in morphs, and with labels for categories
     targets: list[Ragged]
     source_words: list[str]
     target_words: list[list[str]]
@@ -52,6 +52,41 @@ class Bitext:
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.source_words)}
+
+    def side(self, number: int) -> tuple[list[str], Ragged]:
+        """Return the words and the rows of a target, or for -1 of the source."""
+        if number < 0:
+            return self.source_words, self.source
+        return self.target_words[number], self.targets[number]
+
+    def with_rows(self, source: list[list[str]], targets: Sequence[list[list[str]]]) -> "Bitext":
+        """Return it with other sentences, but the same transcripts."""
+        source_words, rows = _extended(self.source_words, source)
+        words, written = map(list, zip(*map(_extended, self.target_words, targets), strict=True))
+        return replace(
+            self, source=rows, source_words=source_words, target_words=words, targets=written
+        )
+
+    def with_words(self, more: Sequence[str]) -> "Bitext":
+        return replace(self, source_words=_extended([*self.source_words, *more], [])[0])
+
+    def respelt(self, side: int, spellings: list[list[str]]) -> "Bitext":
+        """Return it with each word of one side in its new spelling, but for the transcripts."""
+        words, spelling = _extended(self.side(side)[0], spellings)
+
+        def rewritten(rows: Ragged) -> Ragged:
+            spelt = spelling.take(rows.values)
+            return Ragged(spelt.first[rows.first], spelt.values)
+
+        if side < 0:
+            return replace(self, source=rewritten(self.source), source_words=words)
+        copy = replace(
+            self,
+            **{name: [*getattr(self, name)] for name in ("targets", "target_words", "monolingual")},
+        )
+        copy.target_words[side], copy.targets[side] = words, rewritten(self.targets[side])
+        copy.monolingual[side] = rewritten(self.monolingual[side])
+        return copy
 
     @property
     def checksum(self) -> str:
@@ -89,3 +124,9 @@ def _numbered(sentences: list[list[str]], more: Sequence[str] = ()) -> tuple[lis
     words = sorted({"", *more, *chain.from_iterable(sentences)})
     number = {word: n for n, word in enumerate(words)}.__getitem__
     return words, Ragged.of(list(map(number, sentence)) for sentence in sentences)
+
+
+def _extended(words: Sequence[str], sentences: list[list[str]]) -> tuple[list[str], Ragged]:
+    """Number the sentences, with any new words after the old."""
+    numbers = {word: n for n, word in enumerate(dict.fromkeys(chain(words, *sentences)))}
+    return [*numbers], Ragged.of([numbers[word] for word in row] for row in sentences)

@@ -84,6 +84,12 @@ class ClassicTrainer:
         engine = replace(tuned, machine=final.machine(weights[1:]))
         return TrainedClassic(trial, final, engine, tuned, shape._asdict())
 
+    def rough_trial(self) -> Engine:
+        """Return an untuned transducer of a usual shape that has not seen the development rows."""
+        return classic_engine(
+            self._infer(Shape("phrase", False, _GUESSING_ORDER), True), self.lesson
+        )
+
     def _best_shape(self, shapes: Iterator[Shape], examiner: Examiner) -> tuple[Shape, Classic]:
         """Keep the first shape unless another is clearly better, and then try a higher order."""
 

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from fst.arrays import Doubles, Ints, Ragged, owners
 from giati.inference.bitext import Bitext
 from giati.inference.matches import bleu_statistics
-from giati.machines.phrases import COPY, Phrases
+from giati.machines.phrases import COPY, UNKNOWN, Phrases
+from giati.morphs import joined
 
 FEWEST_TO_TUNE = 20
 _SHARE, _ENOUGH = 0.1, 500
@@ -76,10 +77,18 @@ def judge_heard(bitext: Bitext, row: int, phrases: Phrases, paths: Ragged) -> Do
             bleu_statistics(outputs, references.row(row)) * bitext.translated[number, row]
         )
     transcripts = Ragged(used.source.first[paths.first], used.source.values)
-    return np.column_stack([*columns, transcript_errors(transcripts, bitext.source.row(row))])
+    return np.column_stack(
+        [*columns, transcript_errors(bitext, transcripts, bitext.transcripts.row(row))]
+    )
 
 
-def transcript_errors(transcripts: Ragged, truth: Ints) -> list[int]:
+def transcript_errors(bitext: Bitext, transcripts: Ragged, truth: Ints) -> list[int]:
+    """Count the errors in whole words."""
     from rapidfuzz.distance import Levenshtein
 
-    return [Levenshtein.distance(said, truth.tolist()) for said in transcripts.rows()]
+    said = whole_words(bitext, truth.tolist())
+    return [Levenshtein.distance(whole_words(bitext, row), said) for row in transcripts.rows()]
+
+
+def whole_words(bitext: Bitext, row: list[int]) -> list[str]:
+    return joined(bitext.source_words[word] for word in row if word != UNKNOWN)

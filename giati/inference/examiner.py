@@ -50,7 +50,7 @@ class Examiner:
             errors = np.zeros(len(found.cost))
             if engine.hears:
                 said = Ragged(found.edges.first, words.edges["label"][found.edges.values] - 1)
-                errors += transcript_errors(said, bitext.source.row(row))
+                errors += transcript_errors(bitext, said, bitext.source.row(row))
             return Candidates(found.features, np.column_stack([*columns, errors]))
 
         rows = shards(list(inputs or self.lesson.development.tolist()), 50)

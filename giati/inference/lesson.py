@@ -12,12 +12,12 @@ from corpora.corpus import Corpus, Utterance
 from fst.arrays import Floats, Ragged
 from fst.errors import InputError
 from fst.lattice import Lattice
+from giati.categories.category import Category
 from giati.conventions import SourceSide
-from giati.glossary import Glossary
 from giati.inference.bitext import LONGEST_SENTENCE, Bitext, number_corpus
 from giati.inference.development import FEWEST_TO_TUNE, hold_out, same_source
 from giati.report import Report
-from giati.source_lattices import from_lattice
+from giati.source_lattices import Vocabulary
 
 _MOST_TEXT, _MOST_SPEECH = 1000, 500  # sentences to hold out
 
@@ -34,8 +34,26 @@ class Lesson:
     development: NDArray  # the rows to tune on; none if there are too few
     withheld: NDArray  # no trial model sees their source sentences, whichever target they tune
     is_tuned: NDArray  # for each target, whether enough development rows have it
-    lattices: Mapping[int, Lattice]  # what a recogniser heard, for those of them that have it
     n_training: int
+    side: SourceSide
+    categories: Sequence[Category] = ()
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        words = self.bitext.source_words, self.bitext.numbers
+        return Vocabulary(self.side, *words, categories=self.categories)
+
+    @cached_property
+    def lattices(self) -> Mapping[int, Lattice]:
+        """What a recogniser heard, for the development rows that have it."""
+        return {
+            row: self.vocabulary.lattice(lattice, self.utterances[row].place).lattice
+            for row in self.development.tolist()
+            if (lattice := self.utterances[row].lattice)
+        }
+
+    def with_text(self, bitext: Bitext, side: SourceSide) -> "Lesson":
+        return replace(self, bitext=bitext, side=side)
 
     @property
     def holds_out(self) -> bool:
@@ -56,9 +74,7 @@ class Lesson:
         """Return the lesson for a machine that writes one target: the rows that have it."""
         has = self.bitext.translated[target]
         development = self.development[has[self.development] & self.is_tuned[target]]
-        lattices = {row: self.lattices[row] for row in development.tolist() if row in self.lattices}
-        pairs = self.pairs[has[self.pairs]]
-        return replace(self, pairs=pairs, development=development, lattices=lattices)
+        return replace(self, pairs=self.pairs[has[self.pairs]], development=development)
 
     def source(self, rows: NDArray) -> Ragged:
         return self.bitext.source.take(rows)
@@ -118,11 +134,6 @@ def prepare(
             report.say(f"Too few sentences have {language} to tune for it")
     spoken = rows[is_spoken & (is_training | np.isin(rows, development)) & side.spoken]
     untranslated = rows[is_training & is_spoken & ~is_pair]
-    lattices = {
-        row: from_lattice(lattice, utterances[row].place, side, bitext.numbers, Glossary()).lattice
-        for row in development.tolist()
-        if (lattice := utterances[row].lattice)
-    }
     return Lesson(
         utterances,
         bitext,
@@ -132,6 +143,6 @@ def prepare(
         development,
         withheld=development,
         is_tuned=is_tuned,
-        lattices=lattices,
         n_training=len(corpus),
+        side=side,
     )

@@ -1,53 +1,78 @@
 """How each source word sounds."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from acoustic.lexicon import Entries, Lexicon, make_lexicon, pronounce
 from acoustic.pronunciation import NOISE, Pronunciation
 from fst.errors import InputError
-from giati.machines.phrases import UNKNOWN
+from giati.categories.category import LABEL
 from giati.model import Model
+from giati.morphs import JOIN
 from giati.report import Report
 
 
-def spoken_vocabulary(
-    words: Sequence[str],
-    entries: Entries,
-    letters: Mapping[str, Pronunciation],
-    noisy: bool,
-    donor: Model | None,
-    report: Report,
-) -> Lexicon:
-    """Pronounce every word, and list those whose pronunciation is a guess.
+@dataclass(frozen=True)
+class Pronouncer:
+    entries: Entries
+    letters: Mapping[str, Pronunciation]
+    phones: Sequence[str]  # if they are fixed already
+    report: Report
 
-    With a `donor` of acoustics, only its phones can be used, and its own lexicon helps.
-    """
-    phones = donor.listener.lexicon.phones if donor and donor.listener else []
-    if entries and len(pronounce(words, entries, letters)[1]) == len(words):
-        raise InputError(
-            f"the lexicon has none of the corpus's words (its first is {next(iter(entries))!r}); "
-            "check its language, and that each line is a word and then its phones"
+    @staticmethod
+    def of(
+        entries: Entries, letters: Mapping[str, Pronunciation], donor: Model | None, report: Report
+    ) -> "Pronouncer":
+        """A `donor` of acoustics fixes the phones, and lends its letters and pronunciations."""
+        if donor is None or donor.listener is None:
+            return Pronouncer(entries, letters, [], report)
+        own, lexicon = donor.translator.source_words, donor.listener.lexicon
+        lent = {word: lexicon.of(n) for n, word in enumerate(own) if word and word.isprintable()}
+        lent |= donor.translator.added.pronunciations
+        spelt, _ = pronounce(list(lent), {}, donor.listener.letters, lexicon.phones)
+        lent = {} if spelt == list(lent.values()) else lent
+        return Pronouncer(
+            {**lent, **entries}, {**donor.listener.letters, **letters}, lexicon.phones, report
         )
-    entries = {**_lexicon_of(donor), **entries}
-    pronunciations, spelt = pronounce(words, entries, letters, phones)
-    pronunciations[UNKNOWN] = [(NOISE,)]  # in a transcript it stands for a noise mark
-    sounds = dict(zip(words, pronunciations, strict=True))
-    noises = [word for word in spelt if word and sounds[word] == [(NOISE,)]]
-    report.words("Words with no letters are heard as noise", noises)
-    if entries:
-        guessed = [word for word in spelt if word and sounds[word] != [(NOISE,)]]
-        report.words("Words that the lexicon lacks are read from their spelling", guessed)
-    known = {*phones, NOISE}
-    foreign = [word for word in words if phones and not all(map(known.issuperset, sounds[word]))]
-    report.words("Sounds that the acoustic model lacks are heard as noise in", foreign)
-    return make_lexicon(pronunciations, noisy, phones)
 
+    def lexicon(self, words: Sequence[str], noisy: bool) -> Lexicon:
+        """Pronounce a corpus's words, of which the first stands for its noise marks."""
+        if (
+            self.entries
+            and not self.phones
+            and len(pronounce(words, self.entries, {})[1]) == len(words)
+        ):
+            raise InputError(
+                f"the lexicon has none of the corpus's words (its first is {next(iter(self.entries))!r}); "
+                "check its language, and that each line is a word and then its phones"
+            )
+        return make_lexicon(
+            [[(NOISE,)], *self._sounds(words[1:], self.phones, True)], noisy, self.phones
+        )
 
-def _lexicon_of(donor: Model | None) -> Entries:
-    """Return the donor's pronunciations, unless it reads all its words as they are spelt."""
-    if donor is None or donor.listener is None:
-        return {}
-    own, lexicon = donor.translator.source_words, donor.listener.lexicon
-    entries = {word: lexicon.of(number) for number, word in enumerate(own) if word}
-    spelt, _ = pronounce(list(entries), {}, donor.listener.letters, lexicon.phones)
-    return {} if spelt == list(entries.values()) else entries
+    def extended(self, lexicon: Lexicon, words: Sequence[str]) -> Lexicon:
+        """Add the words that it lacks: morphs, labels, and the words of categories."""
+        sounds = self._sounds(words[len(lexicon.first) - 1 :], lexicon.phones, False)
+        return lexicon.with_words(make_lexicon(sounds, phones=lexicon.phones))
+
+    def _sounds(
+        self, tokens: Sequence[str], phones: Sequence[str], is_corpus: bool
+    ) -> list[Sequence[Pronunciation]]:
+        """List the words whose pronunciation is a guess."""
+        words = [token.removeprefix(JOIN) for token in tokens]
+        pronunciations, spelt = pronounce(words, self.entries, self.letters, phones)
+        sounds = {w: one for w, one in zip(words, pronunciations, strict=True) if LABEL not in w}
+        spelt, known = [word for word in spelt if word in sounds], {*phones, NOISE}
+        foreign = [w for w, one in sounds.items() if phones and not all(map(known.issuperset, one))]
+        if is_corpus and 2 * len(foreign) > len(words):
+            raise InputError(
+                f"the acoustic model lacks the sounds of most words, such as {foreign[0]!r}; give "
+                f"--letters or a --lexicon in its phones, which are {' '.join(phones)}"
+            )
+        noises = [word for word in spelt if sounds[word] == [(NOISE,)]]
+        self.report.words("Words with no letters are heard as noise", noises)
+        if self.entries:
+            guessed = [word for word in spelt if sounds[word] != [(NOISE,)]]
+            self.report.words("Words that the lexicon lacks are read from their spelling", guessed)
+        self.report.words("Sounds that the acoustic model lacks are heard as noise in", foreign)
+        return pronunciations

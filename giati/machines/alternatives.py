@@ -9,14 +9,14 @@ from giati.machines.phrases import COPY, Phrases, copied_places
 from giati.machines.placements import JOINS_RIGHT
 from giati.machines.search import edges_read
 
-COPIED = 1 << 30  # plus an input label: a number that no target word has
-_JOINED = COPIED - 1
+_COPIED = 1 << 30  # plus an input label: a number that no target word has
+_JOINED = _COPIED - 1
 
 
 def told_apart(words: Ragged, copied: Ints) -> Ragged:
     """Give each COPY a number of its own, from the input label that it has `copied`."""
     values = words.values.copy()
-    values[values == COPY] = COPIED + copied
+    values[values == COPY] = _COPIED + copied
     return Ragged(words.first, values)
 
 

@@ -129,8 +129,11 @@ class Engine:
         """
         return self.begin(words, n, beams).finish(words)
 
-    def begin(self, words: Lattice, n: int, beams: Beams) -> "Translating":
-        has_choice = self.hears or len(words.edges) >= len(words.first) - 1
+    def begin(
+        self, words: Lattice, n: int, beams: Beams, plain: Lattice | None = None
+    ) -> "Translating":
+        """`plain` is the lattice without its edges for categories, which choose no words."""
+        has_choice = self.hears or len((plain or words).edges) >= len(words.first) - 1
         return Translating(self, n, beams, max(len(words.first), 128 * self.hears), has_choice)
 
     def for_speech(self, tuned: SpeechWeights) -> "Engine":

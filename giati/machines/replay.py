@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fst.arrays import Doubles, Floats, Ints, Ragged, offsets, owners
+from fst.arrays import Doubles, Floats, Ints, Ragged, owners
 from fst.kernels import float32, kernel
 from giati.machines.machine import CLASSIC, Machine, final_cost, step
 from giati.machines.phrases import COPY, Phrases, copied_places
@@ -28,18 +28,10 @@ class Derivations(NamedTuple):
 
     def written(self, phrases: Phrases, target: int) -> tuple[Ragged, Ints]:
         """Return each path's target words, and what each COPY copies, among all the words read."""
-        words = phrases.targets.take(self._rows(phrases, target))
+        words = phrases.targets.take(self.phrases.values[self.order] * phrases.n_targets + target)
         copied = copied_places(phrases.source.take(self.phrases.values))
         copying = self.order[owners(words.first)[words.values == COPY]]
         return Ragged(words.first[self.phrases.first], words.values), copied[copying]
-
-    def settled_lengths(self, phrases: Phrases, target: int) -> Ints:
-        """Count the target words that begin each path's output, however it goes on."""
-        first = offsets(phrases.targets.row_lengths(self._rows(phrases, target)))
-        return first[self.phrases.first[:-1] + self.n_settled] - first[self.phrases.first[:-1]]
-
-    def _rows(self, phrases: Phrases, target: int) -> Ints:
-        return self.phrases.values[self.order] * phrases.n_targets + target
 
 
 def replay(machine: Machine, labels: Ragged, whole: bool = True) -> Derivations:

@@ -55,7 +55,7 @@ def test_the_network_accepts_exactly_the_grammars_triphones(merge):
     context, triphones = context_transducer(LEXICON)
     left, centre, right = (part[:, None] for part in triphones)
     units = unit(left, centre // PLACES, right, np.arange(3)).astype(np.int32)
-    network = expand(spelt, context, units, triphones.marks, triphones.centre < 0, merge=merge)
+    network = expand(spelt, context, units, triphones.marks, -1 - triphones.centre, merge=merge)
 
     spellings = {
         before + one + between + other + after

@@ -1,7 +1,5 @@
 """Phrases added to a trained model. The speech is synthetic."""
 
-import shutil
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -10,19 +8,6 @@ import giati
 from corpora.corpus import Recording, Utterance
 
 NAME = "Zarautz", {"eu": "Zarautzen", "en": "Sarows"}
-
-
-@pytest.fixture(scope="module")
-def say(tmp_path_factory):
-    if not shutil.which("espeak-ng"):
-        pytest.skip("espeak-ng is not installed")
-
-    def say(text):
-        path = tmp_path_factory.mktemp("said") / "said.wav"
-        subprocess.run(["espeak-ng", "-v", "es", "-w", path, text], check=True)
-        return path
-
-    return say
 
 
 def test_a_new_word_is_heard_and_translated(either_model, say, tmp_path):
@@ -72,6 +57,19 @@ def test_known_words_get_the_users_translation_from_any_input(either_model, soun
         assert "todo el país" in result.targets["eu"].lower()
 
 
+def test_a_phrase_of_known_words_leaves_the_alternatives(speech_model, sounds):
+    found = (
+        speech_model.with_phrase("el país", {"eu": "ZZ"}).decode(sounds[0], 16000, nbest=5).nbest
+    )
+    assert len(found) == 5 and all("ZZ" in one.targets["eu"] for one in found[:3])
+
+
+def test_many_phrases_may_come_as_a_dict(standard_model, refusal):
+    model = standard_model.with_phrases({"Tolosa": {"eu": "Tolosan"}})
+    assert "Tolosan" in model.translate("lloverá en Tolosa").targets["eu"]
+    assert "is no phrase" in refusal(standard_model.with_phrases, ("Tolosa", {"eu": "Tolosan"}))
+
+
 def test_other_speech_and_the_first_model_are_unchanged(either_model, sounds):
     before = [str(either_model.decode(sound, 16000)) for sound in sounds]
     model = either_model.with_phrases([NAME, ("Tolosa",), "Legazpi"])
@@ -109,7 +107,7 @@ def test_a_bad_entry_is_refused(speech_model, refusal, arguments, message):
 
 
 def test_there_is_a_limit_and_text_has_no_phones(standard_model, refusal):
-    assert "at most 5000" in refusal(standard_model.with_phrases, map(str, range(5001)))
+    assert "at most 2000" in refusal(standard_model.with_phrases, map(str, range(5001)))
     assert "without audio" in refusal(standard_model.with_phrase, "a", None, "a")
 
 

@@ -111,12 +111,15 @@ def test_lent_acoustics_are_tuned_on_development_speech(demo_folder, demo_model,
 
 
 def test_lent_acoustics_say_which_words_they_cannot_pronounce(demo_model, text_model, caplog):
-    model = text_model([("lloverà en 東京", "rain in Tokyo")], acoustic=demo_model)
+    model = text_model([("hoy lloverà en 東京", "rain in Tokyo")], acoustic=demo_model)
     assert "lacks are heard as noise in: 京, 東" in caplog.text
     assert model.listener.lexicon.of(model.translator.numbers["lloverà"]) == [tuple("llovera")]
 
 
-def test_only_a_speech_model_lends_acoustics(standard_folder, text_model, refusal, tmp_path):
+def test_only_a_speech_model_lends_acoustics(
+    demo_model, standard_folder, text_model, refusal, tmp_path
+):
+    assert "sounds of most words" in refusal(text_model, [("да нет", "b")], acoustic=demo_model)
     assert "without audio" in refusal(text_model, [("a", "b")], acoustic=standard_folder)
     with pytest.raises(giati.ModelError, match="not a model"):
         text_model([("a", "b")], acoustic=tmp_path)

@@ -43,8 +43,10 @@ def test_telephone_sound_gives_a_wide_band_model_mostly_the_same_words(demo_mode
     assert giati.score(narrow, [result.source for result in results])["wer"].value < 10
 
 
-def test_digital_silence_around_speech_is_not_taken_for_words(demo_model, sounds, results):
-    padded = [demo_model.decode(np.pad(sound, 2 * RATE), RATE).source for sound in sounds]
+@pytest.mark.parametrize("level", [0, 3e-5])
+def test_digital_silence_around_speech_is_not_taken_for_words(demo_model, sounds, results, level):
+    hush = np.random.default_rng(0).normal(0, level, 2 * RATE)
+    padded = [demo_model.decode(np.concatenate([hush, one, hush]), RATE).source for one in sounds]
     assert padded == [result.source for result in results]
 
 

@@ -260,7 +260,7 @@ def test_the_search_of_sound_finds_the_shortest_path_of_the_static_composition(
     model = trained(seed, segments, acoustic=demo_model)
     listener, (machine, texts) = model.listener, static_machine(model, segments, longest=3)
     source_weight, *_, sound_weight = listener.weights[0].search[-5:]
-    network = listener.word_network.main.to_transducer()
+    network = listener.word_network.with_first_slots(0).to_transducer()
     network = network._replace(
         output=network.output.clip(0),
         cost=source_weight * network.cost,

@@ -90,6 +90,24 @@ def test_silence_gives_nothing(speech_model, samples):
     assert streamed(speech_model, samples, 1600) == []
 
 
+def test_a_quiet_voice_is_heard_after_a_loud_one(speech_model, sounds):
+    parts = [sounds[0], hush(1) / 10, sounds[1] / 30, hush(1) / 10, sounds[2]]
+    found = [one.source for one in finals(streamed(speech_model, np.concatenate(parts), 1600))]
+    assert found == [speech_model.decode(sound, RATE).source for sound in sounds[:3]]
+
+
+def test_speech_in_loud_noise_is_not_taken_for_a_pause(speech_model, sounds):
+    samples = np.concatenate(sounds[:4])
+    noisy = samples + np.random.default_rng(0).normal(0, samples.std() / 1.8, len(samples))
+    updates = streamed(speech_model, noisy, 1600)
+    assert finals(updates)[-1].words[-1].end > len(samples) / RATE - 2 and not updates[0].final
+
+
+@pytest.mark.parametrize("narrow", [{"beam": 0}, {"max_active": 1}])
+def test_a_beam_too_narrow_never_loses_a_sentence(speech_model, sounds, narrow):
+    assert all(finals(streamed(speech_model, sound, 1600, **narrow)) for sound in sounds[:5])
+
+
 def test_streams_do_not_disturb_each_other(speech_model, sounds):
     streams = [speech_model.stream(RATE, pause=np.inf) for _ in range(2)]
     for at in range(0, 10 * RATE, 1600):

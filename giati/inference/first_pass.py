@@ -1,0 +1,179 @@
+"""Build static speech networks, and weigh the sound against their n-grams on development speech."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from acoustic.features import STEP
+from acoustic.lexicon import Lexicon
+from acoustic.scorer import GaussianScorer
+from fst.arrays import Doubles, Ragged
+from fst.graph import Graph, fill_slots
+from fst.growth import GrowingSearch, Heard
+from fst.lattice import Lattice
+from fst.workers import Workers, shards
+from giati.ear import LAG
+from giati.inference.acoustics import Acoustics
+from giati.inference.classic import Classic, Shape, infer
+from giati.inference.development import judge_heard, whole_words
+from giati.inference.lesson import Lesson
+from giati.inference.orders import choose_order
+from giati.inference.tuning import LATTICE_REACH, Candidates, tune
+from giati.machines.phrases import Phrases
+from giati.morphs import continuations
+from giati.network import SPEECH_BEAMS, build_network
+from giati.settings import TrainSettings
+from giati.slots import added_networks, category_network
+from giati.timing import Calibration, Witness
+
+_ACOUSTIC_WEIGHT = 1 / 13  # before tuning
+_TUNING_BEAMS = replace(SPEECH_BEAMS, lattice_beam=7)
+WORD_FEATURES = {"source words": 0.0, "continuing morphs": 0.0}  # of G, before tuning
+
+
+class Tuned(NamedTuple):
+    """The weights of a static network, and what it hears under them, by development row."""
+
+    acoustic_weight: float
+    weights: Doubles
+    calibration: Calibration
+    heard: dict[int, Heard]
+    errors: int = 0  # in the words of its best paths
+
+
+@dataclass(frozen=True)
+class FirstPass:
+    lesson: Lesson
+    acoustics: Acoustics
+    lexicon: Lexicon
+    settings: TrainSettings
+    workers: Workers
+
+    def tuned_for_words(self) -> Tuned:
+        """Tune the network of G, which writes source words."""
+        weights = np.array([*WORD_FEATURES.values()])
+        if not self.acoustics.development:
+            return self._untuned(weights)
+        words = self._words(self._grammar(for_tuning=True))
+        network = self.word_network(weights, self.acoustics.trial, for_tuning=True)
+        return self._tuned(network, words, weights)
+
+    def tuned_for_phrases(self, trial: Classic, weights: Doubles) -> Tuned:
+        if not self.acoustics.development:
+            return self._untuned(weights)
+        return self._tuned(
+            self.network(trial, weights, self.acoustics.trial, False), trial, weights
+        )
+
+    def network(
+        self, classic: Classic, weights: Doubles, scorer: GaussianScorer, merge: bool
+    ) -> Graph:
+        with self.workers.stage("Building the network"):
+            network = build_network(classic.machine(weights), self.lexicon, scorer, merge=merge)
+        return fill_slots(network, added_networks([], [], self.lexicon.phones, scorer))
+
+    def word_network(self, weights: Doubles, scorer: GaussianScorer, for_tuning: bool) -> Graph:
+        categories, numbers = self.lesson.categories, self.lesson.bitext.numbers
+        grammar, labels = self._grammar(for_tuning), [numbers[one.label] for one in categories]
+        words = grammar.phrases.source.values
+        machine = replace(grammar, features=self._words(grammar).features[words]).machine(weights)
+        merge = bool(categories) or not for_tuning  # unmerged, a slot has many places to return to
+        with self.workers.stage("Building the network"):
+            network = build_network(machine, self.lexicon, scorer, words, labels, merge)
+            slots = [
+                category_network(n, categories, numbers, self.lexicon, scorer)
+                for n in range(len(labels))
+            ]
+        return fill_slots(
+            network, slots + added_networks([], categories, self.lexicon.phones, scorer)
+        )
+
+    def _grammar(self, for_tuning: bool) -> Classic:
+        """Return G: a transducer that has no targets. The machines have the longer context."""
+        lesson, settings = self.lesson, self.settings
+        sizes = lesson.source(lesson.rows(False)), len(lesson.bitext.source_words)
+        import os
+
+        orders = range(2, int(os.environ.get("ORDER", 5)) if lesson.side.morphs else 4)
+        shape = Shape("word", False, choose_order(*sizes, orders, settings.smoothing, 0.003))
+        source = lesson.source(lesson.rows(for_tuning))
+        return infer(source, [], [], Ragged.of([]), shape, settings, self.workers)
+
+    def _words(self, grammar: Classic) -> Classic:
+        """Return the source words as symbols, with their WORD_FEATURES."""
+        continues = continuations(self.lesson.bitext.source_words)
+        features = np.column_stack([~continues, continues]).astype(np.float32)
+        return Classic(Phrases.copying(np.arange(len(continues)), 0), grammar.joint, features)
+
+    def _untuned(self, weights: Doubles) -> Tuned:
+        if lent := self.acoustics.lent:
+            return Tuned(lent.acoustic_weight, weights, lent.calibration, {})
+        return Tuned(_ACOUSTIC_WEIGHT, weights, Calibration(), {})
+
+    def _tuned(self, network: Graph, symbols: Classic, weights: Doubles) -> Tuned:
+        """Search the sound once, and then read the lattices again under each set of weights."""
+        bitext, tapes, start = (
+            self.lesson.bitext,
+            symbols.phrases.tapes(),
+            self._untuned(weights)[0],
+        )
+        if not (heard := self._search(network, start)):
+            return self._untuned(weights)
+
+        def reweighted(lattice: Lattice, tried: Doubles) -> Lattice:
+            return lattice.reweighted(tried[1] / start, symbols.features, tried[2:] - weights)
+
+        def propose(tried: Doubles) -> list[Candidates]:
+            def candidates(row: int) -> Candidates:
+                paths = reweighted(heard[row].lattice, tried).best_paths(50, *tapes)
+                written, features = symbols.path_features(paths, tried[2:])
+                features = np.insert(features, 1, paths.input_cost / tried[1], axis=1)
+                return Candidates(features, judge_heard(bitext, row, symbols.phrases, written))
+
+            return list(self.workers.map(candidates, list(heard), "Tuning for speech"))
+
+        tuned = tune(propose, np.array([1, start, *weights]), 3, reach=LATTICE_REACH)
+        # Where the n-gram alone is nearly always right, the sound's weight is barely determined.
+        tuned[1] = tuned[1].clip(_ACOUSTIC_WEIGHT / 3, _ACOUSTIC_WEIGHT * 3)
+        heard = {
+            row: Heard(reweighted(lattice, tuned), marks).pruned(SPEECH_BEAMS.lattice_beam)
+            for row, (lattice, marks) in heard.items()
+        }
+        calibration, errors = self._calibration(heard, symbols.phrases.source, tuned[1])
+        return Tuned(float(tuned[1]), tuned[2:], calibration, heard, errors)
+
+    def _search(self, network: Graph, acoustic_weight: float) -> dict[int, Heard]:
+        scorer, speech = self.acoustics.trial, self.acoustics.development
+
+        def search_shard(rows: Sequence[int]) -> dict[int, Heard]:
+            search, found = GrowingSearch(network, scorer.n_units, STEP, 4 * LAG), {}
+            for row in rows:
+                search.begin(_TUNING_BEAMS, acoustic_weight)
+                for block in scorer.costs(speech[row]):
+                    search.grow(block)
+                if heard := search.close():
+                    found[row] = heard
+            return found
+
+        done = self.workers.map(search_shard, shards(list(speech), 25), "Decoding held-out speech")
+        return {row: heard for shard in done for row, heard in shard.items()}
+
+    def _calibration(
+        self, heard: Mapping[int, Heard], spelling: Ragged, weight: float
+    ) -> tuple[Calibration, int]:
+        from rapidfuzz.distance import Levenshtein
+
+        bitext, evidence, is_right, errors = self.lesson.bitext, [], [], 0
+        continues = continuations(bitext.source_words)
+        for row, one in heard.items():
+            edges = one.lattice.best_edges().row(0)
+            evidence.append(Witness(one, spelling, continues, weight).evidence(edges))
+            rows = evidence[-1].words.values, bitext.transcripts.row(row)
+            said, truth = (whole_words(bitext, words.tolist()) for words in rows)
+            edits = Levenshtein.editops(said, truth)
+            wrong = [edit.src_pos for edit in edits if edit.tag != "insert"]
+            is_right.append(~np.isin(np.arange(len(said)), wrong))
+            errors += len(edits)
+        return Calibration.of(evidence, is_right), errors
