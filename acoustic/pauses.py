@@ -12,7 +12,7 @@ from fst.arrays import Floats
 
 LONGEST_SENTENCE = round(30 / FRAME_SHIFT)  # frames
 _SHORTEST_SOUND, _WINDOW = 8, 1000  # frames; levels drift, so older ones are forgotten
-_LEAST_RISE, _MOST_RISE = 2.5 * DECIBEL, 12 * DECIBEL  # steady noise varies by less than the first
+_LEAST_CONTRAST, _MOST_RISE = 5 * DECIBEL, 12 * DECIBEL  # steady noise has less contrast
 _LEAD = 6  # steps kept from before a sentence's first sound
 
 
@@ -48,7 +48,8 @@ class Cutter:
         ordered = np.sort(self._levels)
         quiet, loud = ordered[len(ordered) // 20], ordered[-_SHORTEST_SOUND]
         # A loud voice must not hide a quiet one, so the threshold stays near the background.
-        least = quiet + np.clip(0.4 * (loud - quiet), _LEAST_RISE, _MOST_RISE)
+        rise = min(0.4 * (loud - quiet), _MOST_RISE) if loud - quiet > _LEAST_CONTRAST else np.inf
+        least = quiet + rise
         if self._start is None:
             self._lead.append(rows)
             rows = np.concatenate(self._lead)

@@ -96,6 +96,27 @@ class Lattice(NamedTuple):
         edges["source"] = np.cumsum(fan_in > 0)[edges["source"]]
         return Lattice(offsets(np.append(0, fan_in[fan_in > 0])), edges), kept
 
+    def spelt_out(self, spellings: Ragged) -> tuple["Lattice", Ints, Ints]:
+        """Replace each symbol by its row of `spellings`. All edges into a node have one label.
+
+        Return too the new number of each node, and the old number of each edge, or -1 for those
+        that go on spelling. Nodes and edges that come first stay first.
+        """
+        labels = self.edges["label"][self.first[1:-1]]
+        spelt = spellings.take(labels.clip(1) - 1)
+        nodes = offsets(spelt.lengths)
+        fan_in = np.ones(nodes[-1], np.int32)
+        fan_in[nodes[:-1]] = np.diff(self.first[1:])
+        node = owners(offsets(fan_in))  # each counts from 0 at node 1
+        is_old = np.isin(node, nodes)
+        edges = np.zeros(len(node), EDGE)
+        edges["source"] = node
+        edges[is_old] = self.edges
+        edges["source"][is_old] = nodes[self.edges["source"]]
+        edges["label"] = (spelt.values + 1)[node] * np.repeat(labels > 0, spelt.lengths)[node]
+        origins = np.where(is_old, np.cumsum(is_old) - 1, -1).astype(np.int32)
+        return Lattice(offsets(np.append(0, fan_in)), edges), nodes, origins
+
     def reweighted(self, input_factor: float, features: Floats, weights: Doubles) -> "Lattice":
         """Return the lattice with its input costs scaled, and its symbols' features weighed in."""
         edges, labels = self.edges.copy(), self.edges["label"]

@@ -57,7 +57,8 @@ class Pass:
         nodes, leader = self._search.frontier()
         if self._ear.is_joint:
             return from_network(translator, words, nodes, leader)
-        source = self._with_members(words)
+        source = self._in_units(words)
+        nodes, leader = source.nodes_for(nodes), int(source.nodes_for(np.array([leader]))[0])
         nodes = source.spotter.beginnings(nodes) if source.spotter else nodes
         return from_searches(translator, self._searches, source, nodes, leader, self._mbr)
 
@@ -72,14 +73,14 @@ class Pass:
             return self._spelt(id, words, annotate)
         if self._settings.architecture == "serial":
             return self._serial(id, words, annotate)
-        source, searches = self._with_members(words), self._searches or self._begin(words)
+        source, searches = self._in_units(words), self._searches or self._begin(words)
         self._share_out(searches, self._search.regrets if self._searches else words.regrets())
         return self._ear.translator.concluded(
             id, source, searches, self._nbest, self._mbr, annotate
         )
 
-    def _with_members(self, words: Lattice) -> Source:
-        self._source = self._ear.translator.vocabulary.widened(self._source._replace(lattice=words))
+    def _in_units(self, words: Lattice) -> Source:
+        self._source = self._ear.translator.vocabulary.heard(words, self._source)
         return self._source
 
     def _begin(self, words: Lattice) -> list[Translating]:
@@ -97,20 +98,24 @@ class Pass:
 
     def _translated(self, words: Lattice) -> Floats:
         """Return the machines' mean cost at each node, on the scale of the search of sound."""
+        source = self._in_units(words)
         self._share_out(self._searches, self._search.regrets)
-        words = self._with_members(words).lattice
-        costs = [one.search.advance(words) / one.engine.input_weights[-1] for one in self._searches]
-        return (sum(costs[1:], costs[0]) / len(costs)).astype(np.float32)
+        costs = [
+            one.search.advance(source.lattice) / one.engine.input_weights[-1]
+            for one in self._searches
+        ]
+        mean = (sum(costs[1:], costs[0]) / len(costs)).astype(np.float32)
+        return mean[source.nodes_for(np.arange(len(words.first) - 1, dtype=np.int32))]
 
     def _share_out(self, searches: list[Translating], regrets: np.ndarray) -> None:
         """Most word ends are nearly hopeless, and get fewer translations."""
         shares = np.exp(-_THRIFT * regrets / max(self._beams.lattice_beam, 1))
         for one in searches:
-            one.search.shares = shares.astype(np.float32)
+            one.search.shares = self._source.by_node(shares.astype(np.float32))
 
     def _serial(self, id: str, words: Lattice, annotate: Annotate) -> Result:
         edges = words.best_edges().row(0)
-        source = self._with_members(one_path(words.edges["label"][edges]))
+        source = self._in_units(one_path(words.edges["label"][edges]))
         result = self._ear.translator.translate(id, source, self._nbest, self._mbr, self._widened)
         return with_rivals([annotate(one, edges) for one in result.nbest or [result]], self._nbest)
 

@@ -53,10 +53,10 @@ def build_network(
     source = stack(
         [Ragged(source.first, words[source.values]), Ragged.of([[n_words + len(categories)]])]
     )
-    for phrase in np.flatnonzero(source.values[source.first[:-2]] >= n_words):
+    for own in np.flatnonzero(source.values[source.first[:-2]] >= n_words):
         # What came before a category is forgotten, so that the search has one instance of it.
-        grammar.target[grammar.input == phrase + 1] = machine.joint.next_state[phrase]
-        written[phrase + 1] = 0
+        grammar.target[grammar.input == own + 1] = machine.joint.next_state[own]
+        written[own + 1] = 0
     lexicon = lexicon.with_slots(len(categories) + 1)
     spelt = optimise(lexicon.spell(grammar, source))
     phrase = (spelt.input - lexicon.end_label).clip(0)

@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corpora.corpus import WordLattice
-from fst.arrays import Ints, offsets
+from fst.arrays import Ints, Ragged, offsets
 from fst.lattice import EDGE, Lattice, one_path
 from giati.categories.category import Category
 from giati.categories.spotting import Spotter, Token
 from giati.conventions import SourceSide
 from giati.glossary import Glossary
-from giati.morphs import JOIN
+from giati.machines.phrases import UNKNOWN
+from giati.morphs import JOIN, marked
 
 
 class Source(NamedTuple):
@@ -23,6 +26,19 @@ class Source(NamedTuple):
     tokens: list[str] | None = None  # of each edge, as typed; None if they were heard
     text: str | None = None  # if it is one sentence
     spotter: Spotter | None = None  # has widened the lattice, which renumbered its edges
+    nodes: Ints | None = None  # if heard words were split: the new number of each node,
+    origins: Ints | None = None  # and the old number of each plain edge, or -1
+
+    def nodes_for(self, heard: Ints) -> Ints:
+        return heard if self.nodes is None else self.nodes[heard]
+
+    def by_node(self, values: NDArray) -> NDArray:
+        """Give the nodes inside a heard word the value of its end."""
+        return values if self.nodes is None else np.repeat(values, np.diff(self.nodes, prepend=-1))
+
+    def as_heard(self, plain_edges: Ints) -> Ints:
+        edges = plain_edges if self.origins is None else self.origins[plain_edges]
+        return edges[edges >= 0]
 
     @property
     def plain(self) -> Lattice:
@@ -43,11 +59,11 @@ class Vocabulary:
     def sentence(self, text: str) -> Source:
         tokens = self.added.merged(self.side.tokens(text), self.side)
         if self.side.morphs:
-            source = self.widened(Source(one_path(self._labels(tokens)), tokens))
+            source = self._widened(Source(one_path(self._labels(tokens)), tokens))
             origins = source.spotter.origins if source.spotter else []
             whole = {at for one in origins if not isinstance(one, int) for at in one.edges}
             tokens = [m for at, one in enumerate(tokens) for m in self._split(one, at in whole)]
-        return self.widened(Source(one_path(self._labels(tokens)), tokens, " ".join(text.split())))
+        return self._widened(Source(one_path(self._labels(tokens)), tokens, " ".join(text.split())))
 
     def lattice(self, words: WordLattice, place: str) -> Source:
         from corpora.lattice_graphs import respelt
@@ -62,9 +78,27 @@ class Vocabulary:
         edges["source"], edges["cost"] = words.source, words.cost
         edges["label"] = self._labels(tokens)
         first = offsets(np.bincount(words.target, minlength=words.n_nodes))
-        return self.widened(Source(Lattice(first, edges), tokens))
+        return self._widened(Source(Lattice(first, edges), tokens))
 
-    def widened(self, source: Source) -> Source:
+    @cached_property
+    def spelling(self) -> Ragged:
+        """The morphs of each word, and each added phrase as itself."""
+        splits, numbers = self.side.morphs.splits if self.side.morphs else {}, self.numbers
+        rows = [[word] for word in range(len(self.words) + len(self.added.entries))]
+        for word in splits.keys() & numbers.keys():
+            morphs = marked(splits[word].split(" "))
+            rows[numbers[word]] = [numbers.get(morph, UNKNOWN) for morph in morphs]
+        return Ragged.of(rows)
+
+    def heard(self, words: Lattice, earlier: Source | None = None) -> Source:
+        """Put a search's word ends into the machines' units. It may have grown since `earlier`."""
+        source = Source(words, spotter=earlier.spotter if earlier else None)
+        if self.side.morphs:
+            lattice, nodes, edges = words.spelt_out(self.spelling)
+            source = source._replace(lattice=lattice, nodes=nodes, origins=edges)
+        return self._widened(source)
+
+    def _widened(self, source: Source) -> Source:
         """Add edges for the members of categories. The lattice may have grown since last time."""
         if not self.categories:
             return source

@@ -1,27 +1,31 @@
 """The steps of training, in order."""
 
 import hashlib
-from itertools import product, zip_longest
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from acoustic.lexicon import Lexicon
 from acoustic.pronunciation import read_letters, read_lexicon
 from corpora.corpus import Corpus
 from fst.arpa import read_arpa
 from fst.errors import InputError
 from fst.files import read_lines, read_text
-from fst.openfst import library
+from fst.ngram import Ngram
 from fst.workers import Workers
 from giati.categories.sources import read_categories
 from giati.conventions import SourceSide
 from giati.inference.acoustics import Acoustics
 from giati.inference.choice import choose_for_text
 from giati.inference.classic_training import ClassicTrainer, given_recogniser
-from giati.inference.first_pass import FirstPass
+from giati.inference.first_pass import FirstPass, Tuned
 from giati.inference.lesson import Lesson, prepare
 from giati.inference.morph_learning import SOURCE, read_analyses
 from giati.inference.phrase_sources import with_phrases
+from giati.inference.requests import check_request
 from giati.inference.speech import train_listener
 from giati.inference.standard_training import StandardTrainer
 from giati.inference.target_ngram import read_target_ngram
@@ -29,7 +33,6 @@ from giati.inference.units import Units
 from giati.inference.vocabulary import Pronouncer
 from giati.inference.word_links import Aligned, read_links
 from giati.model import Model, load
-from giati.neural.rescorer import require_torch
 from giati.progress import working
 from giati.report import Report
 from giati.settings import TrainSettings, by_language, from_keywords
@@ -50,145 +53,166 @@ def train(
     Weights are tuned on `dev`, or else on sentences that are held out and afterwards counted in.
     """
     chosen = from_keywords(TrainSettings, settings)
-    _check(corpus, dev, chosen)
+    check_request(corpus, dev, chosen)
     with working(chosen.jobs, progress) as workers:
-        return _train(corpus, dev, chosen, encoding, workers)
+        return _Training(corpus, dev, chosen, encoding, Report(), workers).model()
 
 
-def _train(
-    corpus: Corpus, dev: Corpus | None, settings: TrainSettings, encoding: str, workers: Workers
-) -> Model:
-    report, donor = Report(), _donor(settings.acoustic)
-    is_spoken = donor is not None or any(utterance.audio for utterance in corpus)
-    side = SourceSide(settings.tokenized, is_spoken, [normalize("NFC", m) for m in settings.noise])
-    entries = read_lexicon(settings.lexicon, encoding) if settings.lexicon else {}
-    letters = read_letters(settings.letters, encoding) if settings.letters else {}
-    pronouncer = Pronouncer.of(entries, letters, donor, report)
-    languages = [corpus.source, *corpus.targets]
-    chunks = by_language("chunks", settings.chunks, languages)
-    analyses = {
-        languages.index(language) - 1: read_analyses(
-            path, encoding, lowercase=language == corpus.source and not settings.tokenized
+@dataclass(frozen=True)
+class _Training:
+    corpus: Corpus
+    dev: Corpus | None
+    settings: TrainSettings
+    encoding: str
+    report: Report
+    workers: Workers
+    _tuned: dict[bool, Tuned] = field(default_factory=dict)
+
+    def model(self) -> Model:
+        settings, workers, languages = self.settings, self.workers, self._languages
+        chunks = by_language("chunks", settings.chunks, languages)
+        lesson, aligned = self._in_units()
+        aligned = with_phrases(aligned, lesson, settings.phrases, chunks, self.encoding)
+        bitext, (ngram, ngram_words) = lesson.bitext, self._source_ngram
+        files = zip(settings.arpa, bitext.target_words, strict=False)
+        ngrams = [read_target_ngram(path, words, self.encoding) for path, words in files]
+
+        if ngram is None:
+            classic = ClassicTrainer(lesson, aligned, settings, workers).train()
+        else:
+            classic = given_recogniser(ngram, ngram_words, lesson, self.report)
+        standard = [
+            StandardTrainer(lesson.of_target(at), at, pairs, given, settings, workers).train()
+            for at, (pairs, given) in enumerate(zip_longest(aligned, ngrams))
+            if settings.preset != "classic"
+        ]
+        engine, standard = choose_for_text(classic, standard, lesson, self.report, workers)
+        words = bitext.target_sides, bitext.source_words, bitext.target_words
+        engines = engine, [one.engine for one in standard]
+        translator = Translator(lesson.side, *words, *engines, categories=[*lesson.categories])
+
+        chosen = settings.without_files() | classic.shape
+        chosen["orders"] = [trained.orders._asdict() for trained in standard]
+        chosen["in_morphs"] = [languages[1 + side] for side in sorted(lesson.in_morphs)]
+        listener, checksums = None, {"text": bitext.checksum} | self._checksums()
+        if lesson.side.spoken:
+            first, letters, donor = self._first_pass(lesson), self._pronouncer.letters, self._donor
+            machines, tuned = (classic, standard), partial(self._tuned_for_words, lesson)
+            listener, chosen["speech_weights"] = train_listener(first, tuned, letters, *machines)
+            checksums["audio"] = donor.checksums["audio"] if donor else self._acoustics.checksum
+        return Model(
+            self.corpus.source, chosen, checksums, self.report.notices, translator, listener
         )
-        for language, path in by_language("analyses", settings.analyses, languages).items()
-    }
-    categories = read_categories(settings.category, corpus, side, encoding)
-    is_given = settings.arpa and not corpus.targets
-    ngram, names = read_arpa(settings.arpa[0], encoding) if is_given else (None, [])
-    ngram_words = ["" if name.lower() == "<unk>" else side.word(name) for name in names]
-    monolingual = [read_lines(path, encoding) for path in settings.monolingual]
-    in_words = prepare(corpus, dev, side, ngram_words, monolingual, settings.seed, report)
 
-    units = Units(settings, analyses, pronouncer.letters, report, workers)
-    lesson, split = units.with_categories(in_words, categories), list[int]()
-    if settings.alignments:
-        aligned = _given_links(lesson, settings, encoding)
-    else:
-        may_choose = _sides_to_choose(settings, len(corpus.targets), bool(pronouncer.entries))
-        lesson, aligned, split = units.with_morphs(lesson, may_choose)
-    aligned = with_phrases(aligned, lesson, settings.phrases, chunks, encoding)
-    bitext, chosen = lesson.bitext, settings.without_files()
-    chosen["in_morphs"] = [languages[1 + number] for number in split]
-    files = zip(settings.arpa, bitext.target_words, strict=False)
-    target_ngrams = [read_target_ngram(path, words, encoding) for path, words in files]
+    def _in_units(self) -> tuple[Lesson, list[Aligned]]:
+        """Return the lesson as the machines will learn it, with its links."""
+        settings, encoding, languages = self.settings, self.encoding, self._languages
+        analyses = {
+            side: read_analyses(path, encoding, side == SOURCE and not settings.tokenized)
+            for language, path in by_language("analyses", settings.analyses, languages).items()
+            for side in [languages.index(language) - 1]
+        }
+        units = Units(settings, analyses, self._pronouncer.letters, self.report, self.workers)
+        categories = read_categories(settings.category, self.corpus, self._side, encoding)
+        if settings.alignments:
+            return self._in_words, self._given_links()
+        lesson = units.with_given_morphs(units.with_categories(self._in_words, categories))
+        sides = self._sides_to_choose()
+        if SOURCE in sides and len(lesson.spoken) and self._acoustics.development:
+            sides.remove(SOURCE)
+            lesson = units.with_morphs_to_hear(
+                lesson, lambda one: self._tuned_for_words(one).errors
+            )
+        return units.with_morphs_to_translate(lesson, sides)
 
-    if ngram is None:
-        classic = ClassicTrainer(lesson, aligned, settings, workers).train()
-    else:
-        classic = given_recogniser(ngram, ngram_words, lesson, report)
-    standard = [
-        StandardTrainer(lesson.of_target(target), target, pairs, given, settings, workers).train()
-        for target, (pairs, given) in enumerate(zip_longest(aligned, target_ngrams))
-        if settings.preset != "classic"
-    ]
-    engine, standard = choose_for_text(classic, standard, lesson, report, workers)
-    vocabularies, engines = (bitext.source_words, bitext.target_words), [s.engine for s in standard]
-    parts = bitext.target_sides, *vocabularies, engine, engines
-    translator = Translator(lesson.side, *parts, categories=[*lesson.categories])
-    chosen |= classic.shape | {"orders": [trained.orders._asdict() for trained in standard]}
+    def _sides_to_choose(self) -> list[int]:
+        """Return the sides that may go into morphs unasked. Most files are about whole words."""
+        settings, n_targets = self.settings, len(self.corpus.targets)
+        how = settings.morphs or ("none" if settings.preset == "classic" else "auto")
+        if how != "auto" or settings.chunks:
+            return []
+        is_given = self._pronouncer.entries or self._source_ngram[0]
+        return [*[SOURCE] * (not is_given), *range(0 if settings.arpa else n_targets)]
 
-    listener, checksums = None, {"text": bitext.checksum} | _checksums(settings, encoding)
-    if is_spoken:
-        noisy = not bitext.transcripts.values.all()
-        lexicon = pronouncer.lexicon(in_words.bitext.source_words, noisy)
-        acoustics = Acoustics(in_words, lexicon, donor.listener if donor else None, report, workers)
-        lexicon = pronouncer.extended(lexicon, bitext.source_words)
-        first = FirstPass(lesson, acoustics, lexicon, settings, workers)
-        listener, chosen["speech_weights"] = train_listener(
-            first, pronouncer.letters, classic, standard
-        )
-        checksums["audio"] = donor.checksums.get("audio", "") if donor else acoustics.checksum
-    return Model(corpus.source, chosen, checksums, report.notices, translator, listener)
+    def _given_links(self) -> list[Aligned]:
+        lesson = self._in_words
+        return [
+            read_links(lesson.bitext, lesson.n_training, target, path, self.encoding).take(rows)
+            for target, path in enumerate(self.settings.alignments)
+            for rows in [lesson.of_target(target).pairs]
+        ]
 
+    def _first_pass(self, lesson: Lesson) -> FirstPass:
+        lexicon = self._pronouncer.extended(self._lexicon, lesson.bitext.source_words)
+        return FirstPass(lesson, self._acoustics, lexicon, self.settings, self.workers)
 
-def _donor(given: Path | Model | None) -> Model | None:
-    """Open the model that lends its acoustics."""
-    donor = given if isinstance(given, Model | None) else load(given)
-    if donor and not donor.listener:
-        raise InputError(f"{given} was trained without audio; give --acoustic a speech model")
-    return donor
+    def _tuned_for_words(self, lesson: Lesson) -> Tuned:
+        """What was tuned to choose the source's units is not tuned again."""
+        if (is_split := SOURCE in lesson.in_morphs) not in self._tuned:
+            self._tuned[is_split] = self._first_pass(lesson).tuned_for_words()
+        return self._tuned[is_split]
 
+    @property
+    def _languages(self) -> list[str]:
+        return [self.corpus.source, *self.corpus.targets]
 
-def _sides_to_choose(settings: TrainSettings, n_targets: int, has_lexicon: bool) -> list[int]:
-    """Return the sides that may go into morphs unasked. Most files are about whole words."""
-    is_free = settings.morphs == "auto" or (
-        settings.morphs is None and settings.preset != "classic"
-    )
-    if not is_free or settings.chunks:
-        return []
-    return [*[SOURCE] * (not has_lexicon), *range(0 if settings.arpa else n_targets)]
+    @cached_property
+    def _donor(self) -> Model | None:
+        """The model that lends its acoustics."""
+        given: Path | Model | None = self.settings.acoustic
+        donor = given if isinstance(given, Model | None) else load(given)
+        if donor and not donor.listener:
+            raise InputError(f"{given} was trained without audio; give --acoustic a speech model")
+        return donor
 
+    @cached_property
+    def _side(self) -> SourceSide:
+        is_spoken = self._donor is not None or any(utterance.audio for utterance in self.corpus)
+        marks = [normalize("NFC", mark) for mark in self.settings.noise]
+        return SourceSide(self.settings.tokenized, is_spoken, marks)
 
-def _given_links(lesson: Lesson, settings: TrainSettings, encoding: str) -> list[Aligned]:
-    bitext = lesson.bitext
-    pairs = [lesson.of_target(target).pairs for target in range(len(bitext.targets))]
-    return [
-        read_links(bitext, lesson.n_training, target, path, encoding).take(pairs[target])
-        for target, path in enumerate(settings.alignments)
-    ]
+    @cached_property
+    def _pronouncer(self) -> Pronouncer:
+        settings = self.settings
+        entries = read_lexicon(settings.lexicon, self.encoding) if settings.lexicon else {}
+        letters = read_letters(settings.letters, self.encoding) if settings.letters else {}
+        return Pronouncer.of(entries, letters, self._donor, self.report)
 
+    @cached_property
+    def _source_ngram(self) -> tuple[Ngram | None, list[str]]:
+        """A recogniser's n-gram, if it is given, and its words."""
+        if self.corpus.targets or not self.settings.arpa:
+            return None, []
+        ngram, names = read_arpa(self.settings.arpa[0], self.encoding)
+        return ngram, ["" if name.lower() == "<unk>" else self._side.word(name) for name in names]
 
-def _checksums(settings: TrainSettings, encoding: str) -> dict[str, str]:
-    """Sum the words of each file that the settings name, however its lines were saved."""
-    files = {"lexicon": settings.lexicon, "letters": settings.letters}
-    for name in ("alignments", "arpa"):
-        files |= {f"{name} {n}": path for n, path in enumerate(getattr(settings, name), 1)}
-    return {
-        name: hashlib.sha256(" ".join(read_text(path, encoding).split()).encode()).hexdigest()
-        for name, path in files.items()
-        if path
-    }
+    @cached_property
+    def _in_words(self) -> Lesson:
+        monolingual = [read_lines(path, self.encoding) for path in self.settings.monolingual]
+        texts = self._side, self._source_ngram[1], monolingual
+        return prepare(self.corpus, self.dev, *texts, self.settings.seed, self.report)
 
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        bitext = self._in_words.bitext
+        return self._pronouncer.lexicon(bitext.source_words, not bitext.transcripts.values.all())
 
-def _check(corpus: Corpus, dev: Corpus | None, settings: TrainSettings) -> None:
-    if not (isinstance(corpus, Corpus) and isinstance(dev, Corpus | None)):
-        raise InputError("train takes corpora, not paths; read each with giati.read_corpus")
-    if dev is not None and (dev.source, set(dev.targets)) != (corpus.source, set(corpus.targets)):
-        raise InputError(f"{dev!r} differs in its languages from {corpus!r}; read both alike")
-    if settings.acoustic or any(utterance.audio for utterance in corpus):
-        library()  # if it is missing, say so before the long work
-    elif not corpus.targets:
-        raise InputError("the corpus has neither audio nor translations; name a --target")
-    elif settings.lexicon or settings.letters:
-        raise InputError("pronunciations were given, but the corpus has no audio; check its paths")
-    for name in ("alignments", "arpa", "monolingual"):
-        wanted = max(len(corpus.targets), name == "arpa")
-        if len(getattr(settings, name)) not in (0, wanted):
-            raise InputError(f"give --{name} once for each target, {wanted} in all")
-    if settings.preset == "classic" and corpus.targets and (settings.arpa or settings.monolingual):
-        raise InputError("the classic preset has no target n-gram to feed; use --preset standard")
-    if settings.preset == "classic" and (settings.segments or 1) > 1:
-        raise InputError("the classic preset has one segment, and cannot reorder; use standard")
-    rewrites = {
-        "--morphs": settings.morphs in ("source", "target", "both"),
-        "--analyses": settings.analyses,
-        "--category": settings.category,
-        "--clusters": settings.clusters,
-    }
-    for name, flag in product(("alignments", "chunks", "arpa"), rewrites):
-        if getattr(settings, name) and rewrites[flag]:
-            raise InputError(f"--{name} is about whole words, which {flag} replaces; give only one")
-    if settings.clusters and not corpus.targets:
-        raise InputError("--clusters groups phrases by their translations; name a --target")
-    if settings.preset == "neural":
-        require_torch()
+    @cached_property
+    def _acoustics(self) -> Acoustics:
+        lent = self._donor.listener if self._donor else None
+        return Acoustics(self._in_words, self._lexicon, lent, self.report, self.workers)
+
+    def _checksums(self) -> dict[str, str]:
+        """Sum the words of each file that the settings name, however its lines were saved."""
+        settings = self.settings
+        files = {"lexicon": settings.lexicon, "letters": settings.letters}
+        for name in ("alignments", "arpa"):
+            files |= {f"{name} {n}": path for n, path in enumerate(getattr(settings, name), 1)}
+        for name in ("analyses", "chunks"):
+            given = by_language(name, getattr(settings, name), self._languages)
+            files |= {f"{name} {language}": path for language, path in given.items()}
+        texts = {name: read_text(path, self.encoding) for name, path in files.items() if path}
+        return {
+            name: hashlib.sha256(" ".join(text.split()).encode()).hexdigest()
+            for name, text in texts.items()
+        }

@@ -171,7 +171,9 @@ class Translator:
             found_again = (
                 [result] if source.text else self._with_added(result, reads, nbest, [number])
             )
-            results += [annotate(one, edges) if annotate else one for one in found_again]
+            results += [
+                annotate(one, source.as_heard(edges)) if annotate else one for one in found_again
+            ]
         return distinct(results)
 
     def _with_added(

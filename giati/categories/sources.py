@@ -136,10 +136,9 @@ def _listed(
             known += [text] * (text not in known and len(known) < _MOST_STYLES)
 
     def speller(target: int, style: int) -> Speller:
-        texts = ((source, styles[target][style : style + 1]) for source, styles in members.items())
-        return Speller.of_words(
-            [(0, 1, source, *text, 0.0) for source, text in texts if text], {1: 0.0}
-        )
+        known = ((source, styles[target]) for source, styles in members.items())
+        arcs = [(0, 1, source, texts[style], 0.0) for source, texts in known if style < len(texts)]
+        return Speller.of_words(arcs, {1: 0.0})
 
     n_styles = [max(len(one[target]) for one in members.values()) for target in range(len(targets))]
     return [[speller(target, style) for style in range(n)] for target, n in enumerate(n_styles)]

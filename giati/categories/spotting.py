@@ -114,9 +114,13 @@ class Spotter:
             (reader.machine.start, Member(category, more.start, 0, 0, (), (), ())),
         ):
             for target, (cost, _) in reader.step(state, more.words[0]).items():
-                sums = one.cost + more.cost + cost, one.heard + more.heard
-                parts = one.words + more.words, one.parts + more.parts, one.edges + more.edges
-                longer = Member(category, one.start, *sums, *parts)
+                longer = one._replace(
+                    cost=one.cost + more.cost + cost,
+                    heard=one.heard + more.heard,
+                    words=one.words + more.words,
+                    parts=one.parts + more.parts,
+                    edges=one.edges + more.edges,
+                )
                 if len(longer.edges) < LONGEST_MEMBER:
                     _keep_best(self._open[-1], (name, one.start, target), longer)
                 if end := reader.end(target):
@@ -125,7 +129,7 @@ class Spotter:
     def _edge(self, member: Member, words: Lattice) -> tuple[int, int, int, float, float]:
         category, edges = member.category, words.edges[list(member.edges)]
         tokens = list(map(self._token, member.edges, edges["label"].tolist()))
-        own = category.costs.get(" ".join(token.word for token in tokens), category.usual_cost)
+        own = category.costs.get(" ".join(token.word for token in tokens), category.usual_cost or 0)
         # What each word would cost alone is taken off here, so that other edges stay as they are.
         gain = sum(_UNKNOWN if t.is_unknown else category.gains.get(t.word, 0) for t in tokens)
         label, cost = self._numbers[category.label] + 1, member.heard + member.cost + own - gain

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.corpus import Utterance
-from fst.arrays import Ints, Ragged
+from fst.arrays import Ints, Ragged, offsets
 from giati.conventions import SourceSide, TargetSide, split_targets
 from giati.machines.phrases import UNKNOWN
+from giati.morphs import continuations
 
 LONGEST_SENTENCE = 400  # words; longer ones are not trained on
 
@@ -53,6 +54,19 @@ class Bitext:
     def numbers(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.source_words)}
 
+    def in_words(self, target: int, rows: Ragged) -> Ragged:
+        """Return rows of a target's tokens with one number for each whole word."""
+        if not (continues := self._continuations[target]).any():
+            return rows
+        starts = ~continues[rows.values]
+        starts[rows.first[:-1][rows.lengths > 0]] = True
+        words = Ragged(np.append(np.flatnonzero(starts), len(starts)), rows.values).hashes()
+        return Ragged(offsets(starts)[rows.first], words.astype(np.int32))
+
+    @cached_property
+    def _continuations(self) -> list[NDArray[np.bool_]]:
+        return [continuations([*words, ""]) for words in self.target_words]  # -1 is no word
+
     def side(self, number: int) -> tuple[list[str], Ragged]:
         """Return the words and the rows of a target, or for -1 of the source."""
         if number < 0:
@@ -80,13 +94,13 @@ class Bitext:
 
         if side < 0:
             return replace(self, source=rewritten(self.source), source_words=words)
-        copy = replace(
-            self,
-            **{name: [*getattr(self, name)] for name in ("targets", "target_words", "monolingual")},
+        targets, vocabularies, more = [*self.targets], [*self.target_words], [*self.monolingual]
+        targets[side], vocabularies[side], more[side] = (
+            rewritten(targets[side]),
+            words,
+            rewritten(more[side]),
         )
-        copy.target_words[side], copy.targets[side] = words, rewritten(self.targets[side])
-        copy.monolingual[side] = rewritten(self.monolingual[side])
-        return copy
+        return replace(self, targets=targets, target_words=vocabularies, monolingual=more)
 
     @property
     def checksum(self) -> str:

@@ -91,7 +91,7 @@ def tied(pairs: Aligned, source_words: Sequence[str], target_words: Sequence[str
         waiting = defaultdict(list)
         for place, word in enumerate(pairs.source.row(row)):
             waiting[source_words[word]].append(place)
-        for place in np.flatnonzero(is_label[1][pairs.target.row(row)]):
+        for place in np.flatnonzero(is_label[1][pairs.target.row(row)]).tolist():
             name, _, rank = parsed_label(target_words[pairs.target.row(row)[place]])
             ties.append((row, waiting[LABEL + name].pop(rank), place, 1, 1))
     links = pairs.links
@@ -111,7 +111,8 @@ def _members(words: list[str], categories: Sequence[Category]) -> list[Member]:
         one_path([1] * len(words)),
     )
     found = [one for node in range(len(words)) for one in spotter.members_at(path, node + 1)]
-    return sorted(found[::-1], key=lambda member: (-len(member.edges), member.start))
+    found.reverse()
+    return sorted(found, key=lambda member: (-len(member.edges), member.start))
 
 
 def _matched(

@@ -84,12 +84,6 @@ class ClassicTrainer:
         engine = replace(tuned, machine=final.machine(weights[1:]))
         return TrainedClassic(trial, final, engine, tuned, shape._asdict())
 
-    def rough_trial(self) -> Engine:
-        """Return an untuned transducer of a usual shape that has not seen the development rows."""
-        return classic_engine(
-            self._infer(Shape("phrase", False, _GUESSING_ORDER), True), self.lesson
-        )
-
     def _best_shape(self, shapes: Iterator[Shape], examiner: Examiner) -> tuple[Shape, Classic]:
         """Keep the first shape unless another is clearly better, and then try a higher order."""
 
@@ -109,6 +103,7 @@ class ClassicTrainer:
     def _infer(self, shape: Shape, for_tuning: bool) -> Classic:
         lesson, rows = self.lesson, self.lesson.rows(for_tuning)
         source, targets = self._pairs(for_tuning, shape.lean_forward)
+        source = source if targets else lesson.to_listen_for(for_tuning)
         tables = [LexicalTable(self._given(target, rows)) for target in range(len(targets))]
         untranslated = lesson.source(np.intersect1d(lesson.untranslated, rows))
         return infer(source, targets, tables, untranslated, shape, self.settings, self.workers)

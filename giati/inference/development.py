@@ -68,18 +68,22 @@ def same_source(source: Ragged, rows: NDArray, others: NDArray) -> NDArray[np.bo
 def judge_heard(bitext: Bitext, row: int, phrases: Phrases, paths: Ragged) -> Doubles:
     """Return what tuning needs to know of the paths, as rows of phrases, heard for `row`."""
     used, columns = phrases.take(paths.values), []
-    for number, references in enumerate(bitext.targets[: phrases.n_targets]):
+    for number in range(phrases.n_targets):
         written = used.target(number)
         read = used.source.values[used.source.first[owners(written.first)]]
         output = np.where(written.values == COPY, bitext.copies[number][read], written.values)
         outputs = Ragged(written.first[paths.first], output)
-        columns.append(
-            bleu_statistics(outputs, references.row(row)) * bitext.translated[number, row]
-        )
+        columns.append(translation_statistics(bitext, number, outputs, row))
     transcripts = Ragged(used.source.first[paths.first], used.source.values)
     return np.column_stack(
         [*columns, transcript_errors(bitext, transcripts, bitext.transcripts.row(row))]
     )
+
+
+def translation_statistics(bitext: Bitext, target: int, outputs: Ragged, row: int) -> Doubles:
+    """Return BLEU's statistics over whole words, or zeros if the row lacks this target."""
+    reference = bitext.in_words(target, bitext.targets[target].take(np.array([row]))).values
+    return bleu_statistics(bitext.in_words(target, outputs), reference) * (len(reference) > 0)
 
 
 def transcript_errors(bitext: Bitext, transcripts: Ragged, truth: Ints) -> list[int]:

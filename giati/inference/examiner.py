@@ -9,9 +9,8 @@ from fst.arrays import Doubles, Ragged
 from fst.lattice import Lattice, one_path
 from fst.search import Beams
 from fst.workers import Workers, shards
-from giati.inference.development import transcript_errors
+from giati.inference.development import transcript_errors, translation_statistics
 from giati.inference.lesson import Lesson
-from giati.inference.matches import bleu_statistics
 from giati.inference.tuning import Candidates, loss, tune
 from giati.machines.engine import INPUT_FEATURES, Engine
 from giati.machines.phrases import COPY, UNKNOWN
@@ -44,9 +43,8 @@ class Examiner:
                 copied = words.edges["label"][edges] - 1
                 copied[copied >= len(bitext.source_words)] = UNKNOWN
                 output[output == COPY] = bitext.copies[target][copied]
-                reference = bitext.targets[target].row(row)
-                counts = len(reference) > 0 and self.lesson.is_tuned[target]
-                columns.append(bleu_statistics(Ragged(first, output), reference) * counts)
+                statistics = translation_statistics(bitext, target, Ragged(first, output), row)
+                columns.append(statistics * self.lesson.is_tuned[target])
             errors = np.zeros(len(found.cost))
             if engine.hears:
                 said = Ragged(found.edges.first, words.edges["label"][found.edges.values] - 1)

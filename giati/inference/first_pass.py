@@ -20,7 +20,7 @@ from giati.inference.classic import Classic, Shape, infer
 from giati.inference.development import judge_heard, whole_words
 from giati.inference.lesson import Lesson
 from giati.inference.orders import choose_order
-from giati.inference.tuning import LATTICE_REACH, Candidates, tune
+from giati.inference.tuning import Candidates, tune_on_speech
 from giati.machines.phrases import Phrases
 from giati.morphs import continuations
 from giati.network import SPEECH_BEAMS, build_network
@@ -93,12 +93,9 @@ class FirstPass:
     def _grammar(self, for_tuning: bool) -> Classic:
         """Return G: a transducer that has no targets. The machines have the longer context."""
         lesson, settings = self.lesson, self.settings
-        sizes = lesson.source(lesson.rows(False)), len(lesson.bitext.source_words)
-        import os
-
-        orders = range(2, int(os.environ.get("ORDER", 5)) if lesson.side.morphs else 4)
-        shape = Shape("word", False, choose_order(*sizes, orders, settings.smoothing, 0.003))
-        source = lesson.source(lesson.rows(for_tuning))
+        sizes = lesson.to_listen_for(for_tuning=False), len(lesson.bitext.source_words)
+        shape = Shape("word", False, choose_order(*sizes, range(2, 4), settings.smoothing, 0.003))
+        source = lesson.to_listen_for(for_tuning)
         return infer(source, [], [], Ragged.of([]), shape, settings, self.workers)
 
     def _words(self, grammar: Classic) -> Classic:
@@ -134,9 +131,7 @@ class FirstPass:
 
             return list(self.workers.map(candidates, list(heard), "Tuning for speech"))
 
-        tuned = tune(propose, np.array([1, start, *weights]), 3, reach=LATTICE_REACH)
-        # Where the n-gram alone is nearly always right, the sound's weight is barely determined.
-        tuned[1] = tuned[1].clip(_ACOUSTIC_WEIGHT / 3, _ACOUSTIC_WEIGHT * 3)
+        tuned = tune_on_speech(propose, np.array([1, start, *weights]), 3)
         heard = {
             row: Heard(reweighted(lattice, tuned), marks).pruned(SPEECH_BEAMS.lattice_beam)
             for row, (lattice, marks) in heard.items()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.corpus import Corpus, Utterance
-from fst.arrays import Floats, Ragged
+from fst.arrays import Floats, Ragged, stack
 from fst.errors import InputError
 from fst.lattice import Lattice
 from giati.categories.category import Category
@@ -37,6 +37,20 @@ class Lesson:
     n_training: int
     side: SourceSide
     categories: Sequence[Category] = ()
+    in_morphs: tuple[int, ...] = ()  # the targets that are, and -1 for the source
+    unsplit: Ragged | None = None  # the source before it was put into morphs
+
+    def to_listen_for(self, for_tuning: bool) -> Ragged:
+        """Return the sentences for a recogniser's n-gram.
+
+        Known words are recognised better whole, so the morphs of each come once more, alone.
+        """
+        rows = self.rows(for_tuning)
+        if self.unsplit is None:
+            return self.source(rows)
+        sentences, spelling = self.unsplit.take(rows), self.vocabulary.spelling
+        words = np.unique(sentences.values)
+        return stack([sentences, spelling.take(words[spelling.row_lengths(words) > 1])])
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -51,9 +65,6 @@ class Lesson:
             for row in self.development.tolist()
             if (lattice := self.utterances[row].lattice)
         }
-
-    def with_text(self, bitext: Bitext, side: SourceSide) -> "Lesson":
-        return replace(self, bitext=bitext, side=side)
 
     @property
     def holds_out(self) -> bool:

@@ -20,10 +20,8 @@ from giati.morphs import JOIN, LONGEST_WORD, Morphs, cheapest_split, marked
 Splitter = Callable[[str], list[str]]  # from a word to its morphs, unmarked
 SOURCE = -1  # as a side; the others are targets
 
-import os
-
-_WHOLE = int(os.environ.get("WHOLE", 3))  # a word that is seen so often is not split
-_MORPHS_PER_WORD = float(os.environ.get("MPW", 0.35))  # distinct ones of each
+_WHOLE = 5  # a word that is seen so often is not split
+_MORPHS_PER_WORD = 0.2  # distinct ones of each
 _START = "▁"  # SentencePiece's mark on a word's first piece
 
 
@@ -55,6 +53,9 @@ def with_morphs(
     words, rows = bitext.side(side)
     seen = np.bincount(rows.take(lesson.rows(for_tuning=True)).values, minlength=len(words))
     free = _may_split(bitext, side) & (seen < _WHOLE if analyses is None else True)
+    if side == SOURCE and lesson.side.spoken:  # a member must be whole to be found
+        spoken = {word for one in lesson.categories for *_, word in one.spoken[0]}
+        free &= [word not in spoken for word in words]
     if analyses is None:
         split = _learnt(
             {
@@ -71,17 +72,22 @@ def with_morphs(
         if len(morphs := _sayable(split(word), letters)) > 1
     }
     bitext = bitext.respelt(side, [marked(splits.get(word, [word])) for word in words])
+    lesson = replace(lesson, in_morphs=(*lesson.in_morphs, side))
     if side != SOURCE:
-        return lesson.with_text(bitext, lesson.side)
+        return replace(lesson, bitext=bitext)
     counts = np.bincount(bitext.source.take(lesson.rows(False)).values).tolist()
     costs = {
         w: round(log(sum(counts) / n), 3)
         for w, n in zip(bitext.source_words, counts, strict=False)
         if n
     }
-    splits = {word: morphs for word, morphs in (analyses or {}).items() if len(morphs) > 1} | splits
-    morphs = Morphs({word: " ".join(parts) for word, parts in splits.items()}, costs)
-    return lesson.with_text(bitext, replace(lesson.side, morphs=morphs))
+    splits |= {
+        w: parts
+        for w, parts in (analyses or {}).items()
+        if len(parts) > 1 and w not in bitext.numbers
+    }
+    table = Morphs({word: " ".join(parts) for word, parts in splits.items()}, costs)
+    return replace(lesson, bitext=bitext, side=replace(lesson.side, morphs=table), unsplit=rows)
 
 
 def unknown_share(lesson: Lesson, side: int) -> float:

@@ -1,6 +1,6 @@
 """The spoken side of training, from the machines for text to a listener."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -13,11 +13,11 @@ from giati.inference.speech_weights import tuned_for_speech, untuned_for_speech
 from giati.inference.standard_training import TrainedStandard
 from giati.machines.engine import SpeechWeights
 from giati.network import Listener
-from giati.source_lattices import Source
 
 
 def train_listener(
     first: FirstPass,
+    tuned_for_words: Callable[[], Tuned],
     letters: Mapping[str, Pronunciation],
     classic: TrainedClassic,
     standard: Sequence[TrainedStandard],
@@ -31,7 +31,7 @@ def train_listener(
         tuned = first.tuned_for_phrases(classic.trial, np.array([*defaults.values()]))
         weights = [untuned_for_speech(classic.engine)] if languages else []
     else:
-        tuned = first.tuned_for_words()
+        tuned = tuned_for_words()
         weights = _speech_weights(first, tuned, classic, standard)
 
     scorer, joint, words = first.acoustics.final(), None, None
@@ -50,8 +50,9 @@ def _speech_weights(
     first: FirstPass, tuned: Tuned, classic: TrainedClassic, standard: Sequence[TrainedStandard]
 ) -> list[SpeechWeights]:
     lesson, weights = first.lesson, []
-    widened = lesson.vocabulary.widened
-    lattices = {row: widened(Source(one.lattice)).lattice for row, one in tuned.heard.items()}
+    lattices = {
+        row: lesson.vocabulary.heard(one.lattice).lattice for row, one in tuned.heard.items()
+    }
     engines = [(one.engine, one.trial) for one in standard] or [
         (classic.engine, classic.tuned_trial)
     ]

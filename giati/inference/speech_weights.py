@@ -8,7 +8,7 @@ import numpy as np
 from fst.arrays import Doubles
 from fst.lattice import Lattice
 from giati.inference.examiner import Examiner
-from giati.inference.tuning import LATTICE_REACH, Candidates, tune
+from giati.inference.tuning import Candidates, tune_on_speech
 from giati.machines.engine import INPUT_FEATURES, RESCORED, Engine, SpeechWeights
 
 _HEARD = np.array([1.0, -2.5, -0.5, 5.0, 1.5])  # of INPUT_FEATURES and SOUND, before tuning
@@ -33,17 +33,14 @@ def tuned_for_speech(
         proposed = examiner.candidates(trial, RESCORED, "Tuning for speech", lattices)
         return [Candidates(features @ basis, statistics) for features, statistics in proposed]
 
-    tuned = basis @ tune(propose, np.append(1, _HEARD), _ROUNDS, reach=LATTICE_REACH)
-    tuned[-1] = max(tuned[-1], _HEARD[-1] / 3)
+    tuned = basis @ tune_on_speech(propose, np.append(1, _HEARD), _ROUNDS)
     weights = _with_rescoring(engine, tuned)
     if not engine.rescoring:
         return weights
     lists = examiner.candidates(
         engine.for_speech(weights), RESCORED, "Tuning the rescorer", lattices
     )
-    return replace(
-        weights, rescoring=tune(lambda _: lists, weights.rescoring, 1, reach=LATTICE_REACH)
-    )
+    return replace(weights, rescoring=tune_on_speech(lambda _: lists, weights.rescoring, 1))
 
 
 def _with_rescoring(engine: Engine, search: Doubles) -> SpeechWeights:

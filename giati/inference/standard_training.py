@@ -27,6 +27,7 @@ _BEAM, _USUAL_SEGMENTS, _USUAL_ACTIVE, _ROUNDS = 8.0, 3, 8, 4
 _WIDTHS = 16, 8, 4, 2
 _NEXT_TO_NOTHING = 0.01  # in cost per word, which is about a quarter of a point of BLEU
 _SAMPLE = 300  # sentences on which to compare searches
+_ROUGH_ORDERS = Orders(3, 5, 5, 4, 4)
 _NEURAL_WEIGHT = 0.3
 
 
@@ -56,6 +57,11 @@ class StandardTrainer:
             final, _ = self._infer(for_tuning=False, orders=orders)
             engine = Engine(final.machine(weights, segments), **rest)
         return TrainedStandard(engine, development_loss, orders, trial)
+
+    def rough_trial(self) -> Engine:
+        """Return an untuned machine with a narrow search that has not seen the development rows."""
+        trial, _ = self._infer(for_tuning=True, orders=_ROUGH_ORDERS)
+        return self._engine(trial, np.array(list(DEFAULT_WEIGHTS.values())), 2, 4)
 
     def _trial(self) -> TrainedStandard:
         """Infer without the development sentences, and tune on them."""

@@ -1,6 +1,6 @@
 """Settle what a lesson's machines read and write: words, morphs, or labels for categories."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,18 +9,17 @@ from acoustic.pronunciation import Pronunciation
 from fst.workers import Workers
 from giati.categories.category import Category
 from giati.inference.categorising import categorise, tied
-from giati.inference.classic_training import ClassicTrainer
 from giati.inference.clustering import clustered
+from giati.inference.examiner import Examiner
 from giati.inference.lesson import Lesson
 from giati.inference.morph_learning import SOURCE, unknown_share, with_morphs
+from giati.inference.standard_training import StandardTrainer
 from giati.inference.word_links import Aligned, link_words
 from giati.report import Report
-from giati.scoring import score
 from giati.settings import TrainSettings
-from giati.translator import Translator
 
-_MANY_UNKNOWN = 0.05  # of the development words; with fewer, morphs have little to gain
-_CLEARLY_BETTER = 1.03  # in BLEU
+_MANY_UNKNOWN = 0.1  # of the development words; with fewer, morphs have little to gain
+_CLEARLY_BETTER = 1.02
 
 
 @dataclass(frozen=True)
@@ -61,56 +60,46 @@ class Units:
         self.report.words(notice, [name for name in unused if name not in called])
         return replace(lesson, bitext=bitext, categories=categories)
 
-    def with_morphs(
-        self, lesson: Lesson, may_choose: Sequence[int]
-    ) -> tuple[Lesson, list[Aligned], list[int]]:
-        """Return the lesson with its links, and the sides that are in morphs.
-
-        Of the sides that it `may_choose`, those with many unknown words are tried one by one.
-        """
-        targets, how = range(len(lesson.bitext.targets)), self.settings.morphs
+    def with_given_morphs(self, lesson: Lesson) -> Lesson:
+        how, targets = self.settings.morphs, range(len(lesson.bitext.targets))
         sides = {*self.analyses, *[SOURCE] * (how in ("source", "both"))}
-        sides |= {*targets} if how in ("target", "both") else set()
-        for side in sorted(sides):
+        for side in sorted(sides | ({*targets} if how in ("target", "both") else set())):
             lesson = with_morphs(lesson, side, self.analyses.get(side), self.letters)
-        aligned, best = self.all_links(lesson), None
-        for side in may_choose if aligned else ():
-            if side in sides or unknown_share(lesson, side) < _MANY_UNKNOWN:
+        return lesson
+
+    def with_morphs_to_hear(self, lesson: Lesson, errors: Callable[[Lesson], int]) -> Lesson:
+        """Split the source if a recogniser then makes fewer `errors` on development speech."""
+        if not self._is_worth_trying(lesson, SOURCE):
+            return lesson
+        other = with_morphs(lesson, SOURCE, None, self.letters)
+        return other if _CLEARLY_BETTER * errors(other) < errors(lesson) else lesson
+
+    def with_morphs_to_translate(
+        self, lesson: Lesson, sides: Sequence[int]
+    ) -> tuple[Lesson, list[Aligned]]:
+        """Split those of these sides, one by one, where that raises BLEU. Return the links too."""
+        aligned, best = self.all_links(lesson), dict[int, float]()
+        for side in sides if aligned else ():
+            if not self._is_worth_trying(lesson, side):
                 continue
             other = with_morphs(lesson, side, None, self.letters)
-            links = [self.links(other, t) if side in (SOURCE, t) else aligned[t] for t in targets]
-            best, bleus = (
-                self._bleus(lesson, aligned) if best is None else best,
-                self._bleus(other, links),
-            )
-            judged = slice(None) if side == SOURCE else side
-            import os
+            links = {t: self.links(other, t) for t in range(len(aligned)) if side in (SOURCE, t)}
+            best |= {t: self._bleu(lesson, t, aligned[t]) for t in links if t not in best}
+            bleus = {target: self._bleu(other, target, pairs) for target, pairs in links.items()}
+            if sum(bleus.values()) > _CLEARLY_BETTER * sum(best[target] for target in bleus):
+                lesson, best = other, best | bleus
+                aligned = [links.get(target, pairs) for target, pairs in enumerate(aligned)]
+        return lesson, aligned
 
-            if os.environ.get("V"):
-                print("morphs", side, unknown_share(lesson, side), best, bleus)
-            if np.sum(bleus[judged]) > _CLEARLY_BETTER * np.sum(best[judged]):
-                lesson, aligned, best, sides = other, links, bleus, sides | {side}
-        return lesson, aligned, sorted(sides)
+    def _is_worth_trying(self, lesson: Lesson, side: int) -> bool:
+        return side not in lesson.in_morphs and unknown_share(lesson, side) >= _MANY_UNKNOWN
 
-    def _bleus(self, lesson: Lesson, aligned: Sequence[Aligned]) -> list[float]:
-        """Judge by an untuned classic transducer, which takes a small part of training's time."""
-        bitext = lesson.bitext
-        engine = ClassicTrainer(lesson, aligned, self.settings, self.workers).rough_trial()
-        words = bitext.target_sides, bitext.source_words, bitext.target_words
-        translator = Translator(lesson.side, *words, engine, [], categories=[*lesson.categories])
-        utterances = [lesson.utterances[row] for row in lesson.development]
-        sources = [translator.vocabulary.sentence(utterance.source) for utterance in utterances]
-        results = list(
-            self.workers.map(lambda one: translator.translate("", one), sources, "Trying morphs")
-        )
-
-        def bleu(language: str) -> float:
-            pairs = [
-                (r.targets[language], u.targets.get(language))
-                for r, u in zip(results, utterances, strict=True)
-            ]
-            found, wanted = ([pair[at] for pair in pairs if pair[1]] for at in range(2))
-            how = {"metrics": ["bleu"], "tokenized": lesson.side.tokenized, "lowercase": True}
-            return score(found, wanted, **how)["bleu"].value if found else 0.0
-
-        return [bleu(side.language) for side in bitext.target_sides]
+    def _bleu(self, lesson: Lesson, target: int, pairs: Aligned) -> float:
+        """Judge by an untuned machine, which takes a small part of training's time."""
+        own = lesson.of_target(target)
+        if not len(own.development):
+            return 0.0
+        engine = StandardTrainer(
+            own, target, pairs, None, self.settings, self.workers
+        ).rough_trial()
+        return float(np.exp(-Examiner(own, [target], self.workers).loss(engine, "Trying morphs")))

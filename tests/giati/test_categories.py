@@ -17,7 +17,7 @@ from giati.conventions import SourceSide
 
 pynini = pytest.importorskip("pynini")
 
-PLACES = "Bilbao Vitoria Pamplona Bayona Eibar Irún Durango Getxo".split()
+PLACES = ["Bilbao", "Vitoria", "Pamplona", "Bayona", "Eibar", "Irún", "Durango", "Getxo"]
 PRESETS = ["classic", "standard"]
 
 
@@ -127,7 +127,7 @@ def test_the_style_of_a_number_follows_its_context(text_model):
 
 
 def test_a_suffix_follows_a_member_with_its_linking_vowel(text_model):
-    forms = "Bilbaon Vitorian Pamplonan Eibaren Irúnen".split()
+    forms = ["Bilbaon", "Vitorian", "Pamplonan", "Eibaren", "Irúnen"]
     pairs = [
         (f"llueve en {es}", f"{eu} euria")
         for es, eu in zip(PLACES[:3] + PLACES[4:6], forms, strict=True)

@@ -108,7 +108,9 @@ def test_every_segmentation_gives_the_events_and_tokens_of_training(
     joint = sentence_costs(machine.joint, sentences._replace(values=sentences.values >> CODE_BITS))
 
     n_tried = 0
-    for row, (n_source, n_target) in enumerate(zip(*(s.lengths for s in pairs[:2]), strict=True)):
+    for row, (n_source, n_target) in enumerate(
+        zip(*(s.lengths for s in (pairs.source, pairs.target)), strict=True)
+    ):
         start, low = pairs.source.first[row], pairs.target.first[row]
         spans = list(consistent_spans(n_source, n_target, links[row]))
         spans += [(i, i + 1, 0, 0) for i in range(n_source) if i not in dict(links[row])]

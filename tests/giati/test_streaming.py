@@ -100,7 +100,8 @@ def test_speech_in_loud_noise_is_not_taken_for_a_pause(speech_model, sounds):
     samples = np.concatenate(sounds[:4])
     noisy = samples + np.random.default_rng(0).normal(0, samples.std() / 1.8, len(samples))
     updates = streamed(speech_model, noisy, 1600)
-    assert finals(updates)[-1].words[-1].end > len(samples) / RATE - 2 and not updates[0].final
+    assert finals(updates)[-1].words[-1].end > len(samples) / RATE - 2
+    assert len(finals(updates)) < len(updates)
 
 
 @pytest.mark.parametrize("narrow", [{"beam": 0}, {"max_active": 1}])

@@ -1,0 +1,43 @@
+"""Refuse, before any long work, a request for training whose parts do not go together."""
+
+from itertools import product
+
+from corpora.corpus import Corpus
+from fst.errors import InputError
+from fst.openfst import library
+from giati.neural.rescorer import require_torch
+from giati.settings import TrainSettings
+
+
+def check_request(corpus: Corpus, dev: Corpus | None, settings: TrainSettings) -> None:
+    if not (isinstance(corpus, Corpus) and isinstance(dev, Corpus | None)):
+        raise InputError("train takes corpora, not paths; read each with giati.read_corpus")
+    if dev is not None and (dev.source, set(dev.targets)) != (corpus.source, set(corpus.targets)):
+        raise InputError(f"{dev!r} differs in its languages from {corpus!r}; read both alike")
+    if settings.acoustic or any(utterance.audio for utterance in corpus):
+        library()  # if it is missing, say so before the long work
+    elif not corpus.targets:
+        raise InputError("the corpus has neither audio nor translations; name a --target")
+    elif settings.lexicon or settings.letters:
+        raise InputError("pronunciations were given, but the corpus has no audio; check its paths")
+    for name in ("alignments", "arpa", "monolingual"):
+        wanted = max(len(corpus.targets), name == "arpa")
+        if len(getattr(settings, name)) not in (0, wanted):
+            raise InputError(f"give --{name} once for each target, {wanted} in all")
+    if settings.preset == "classic" and corpus.targets and (settings.arpa or settings.monolingual):
+        raise InputError("the classic preset has no target n-gram to feed; use --preset standard")
+    if settings.preset == "classic" and (settings.segments or 1) > 1:
+        raise InputError("the classic preset has one segment, and cannot reorder; use standard")
+    rewrites = {
+        "--morphs": settings.morphs in ("source", "target", "both"),
+        "--analyses": settings.analyses,
+        "--category": settings.category,
+        "--clusters": settings.clusters,
+    }
+    for name, flag in product(("alignments", "chunks", "arpa"), rewrites):
+        if getattr(settings, name) and rewrites[flag]:
+            raise InputError(f"--{name} is about whole words, which {flag} replaces; give only one")
+    if settings.clusters and not corpus.targets:
+        raise InputError("--clusters groups phrases by their translations; name a --target")
+    if settings.preset == "neural":
+        require_torch()
