@@ -76,8 +76,8 @@ def expand(
     """Return H ∘ C ∘ `network`, whose input `u + 1` reads a frame as unit `u`.
 
     `units` has a row for each triphone. `marks` are written as the triphones are entered. One whose
-    number in `slots` is 0 or more enters that slot instead. `merge` shares the states that triphones
-    begin with, which takes seconds and halves the search's work.
+    number in `slots` is 0 or more enters that slot instead. `merge` shares the states that
+    triphones begin with, which takes seconds and halves the search's work.
     """
     entering = units.max() + 1
     labels = 1 + units * _MARKS

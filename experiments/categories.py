@@ -2,8 +2,8 @@
 
     python experiments/categories.py EUTRANS_FOLDER
 
-Numbers, dates and times are the built-in grammars. Names are the capitalised words that the training
-pairs copy, and the days of the week are a general list.
+Numbers, dates and times are the built-in grammars. Names are the capitalised words that the
+training pairs copy, and the days of the week are a general list.
 """
 
 import argparse

@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 import kaldi_recipe
@@ -147,6 +148,15 @@ class Contest:
         french = [result["targets"][self.test.targets[0]] for result in results]
         return times | self._scored([result["source"] for result in results], french)
 
+    def scaling(self, runs: int) -> dict[str, Figures]:
+        """Time one core and two in turn, so that a slow spell of the machine falls on both."""
+        jobs = {ONE_CORE: 1, TWO_CORES: 2} if len(os.sched_getaffinity(0)) > 1 else {ONE_CORE: 1}
+        rounds = [{name: self.ours(1, jobs=n) for name, n in jobs.items()} for _ in range(runs)]
+        best = {
+            name: min((one[name] for one in rounds), key=itemgetter("elapsed")) for name in jobs
+        }
+        return {name: figures | {"runs": runs} for name, figures in best.items()}
+
     def oracle(self) -> Figures:
         """Score the lattices' paths that are nearest to the true transcripts."""
         self._decode([self.wavs], "--write-lattices", "lattices.plf")
@@ -256,9 +266,8 @@ def main() -> None:
     if "chain" in stages:
         record(CHAIN, contest.chain(options.chain_runs))
     if "giati" in stages:
-        record(ONE_CORE, contest.ours(options.runs))
-        if len(os.sched_getaffinity(0)) > 1:
-            record(TWO_CORES, contest.ours(options.runs, jobs=2))
+        for name, figures in contest.scaling(options.runs).items():
+            record(name, figures)
     for name in ARCHITECTURES if "architectures" in stages else ():
         record(name, contest.ours(options.runs, "--architecture", name))
     if "oracle" in stages:

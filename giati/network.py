@@ -36,7 +36,7 @@ def build_network(
 ) -> Graph:
     """Compose a network that reads frames and writes phrases, with marks where words start.
 
-    It writes each phrase's own number unless it has one in `labels`. The words that are `categories`
+    It writes each phrase's own number unless it has one in `labels`. The words in `categories`
     enter the first slots, and the next is for added phrases; none is filled yet. Without `merge` it
     is quicker to build and slower to search.
     """

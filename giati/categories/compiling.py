@@ -65,7 +65,7 @@ def _as_bytes(machine: Transducer, name: str) -> Transducer:
     labels = np.unique(machine[2:4])
     if labels[-1] >= 0xF0000 or labels[0] < 0 or ((labels >= 0xD800) & (labels < 0xE000)).any():
         raise InputError(
-            f"the category {name} has labels that are not text, such as pynini makes of [brackets]; "
+            f"the category {name} has labels that are not text, as pynini makes of [brackets]; "
             "write calls as <name>, and escape other brackets"
         )
     if labels[-1] < 0x80 or (labels[-1] < 0x100 and _continues_only_after_leads(machine)):

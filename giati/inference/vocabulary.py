@@ -43,7 +43,8 @@ class Pronouncer:
             and len(pronounce(words, self.entries, {})[1]) == len(words)
         ):
             raise InputError(
-                f"the lexicon has none of the corpus's words (its first is {next(iter(self.entries))!r}); "
+                "the lexicon has none of the corpus's words "
+                f"(its first is {next(iter(self.entries))!r}); "
                 "check its language, and that each line is a word and then its phones"
             )
         return make_lexicon(

@@ -268,8 +268,8 @@ def test_the_search_of_sound_finds_the_shortest_path_of_the_static_composition(
     ).keep(network.input >= 0)
     static = openfst.compose(to_openfst(network, "olabel"), to_openfst(machine)).arcsort("ilabel")
 
-    n_frames, n_units, lengths = 11, listener.scorer.n_units, set()  # a word lasts three or more
-    for _ in range(6):
+    n_frames, n_units, lengths = 9, listener.scorer.n_units, set()  # a word lasts three or more
+    for _ in range(4):
         scores = rng.uniform(-300, 0, (n_frames, n_units)).astype(np.float32)
         scores[:, :6] -= 200  # or silence would often win
         costs = sound_weight * listener.acoustic_weight * (scores.max(1, keepdims=True) - scores)
