@@ -252,7 +252,9 @@ def static_machine(model, segments, longest):
     return tree.build(range(len(sentences)), costs), texts
 
 
-@pytest.mark.parametrize(("seed", "segments"), [(0, 1), (1, 2), (2, 3)])
+@pytest.mark.parametrize(
+    ("seed", "segments"), [(0, 1), (1, 2), pytest.param(2, 3, marks=pytest.mark.full)]
+)
 def test_the_search_of_sound_finds_the_shortest_path_of_the_static_composition(
     trained, demo_model, seed, segments
 ):
