@@ -14,9 +14,10 @@ from fst.smoothing import estimate
 from fst.workers import Workers, shards
 from giati.inference.segmentation import segment
 from giati.inference.word_links import NOTHING, Aligned, LexicalTable
+from giati.machines.hypotheses import Reading
 from giati.machines.machine import Machine, classic_machine
 from giati.machines.phrases import UNKNOWN, Phrases, stack_phrases
-from giati.machines.search import Reading, WordSearch
+from giati.machines.search import WordSearch
 from giati.settings import TrainSettings
 
 # The features of a symbol, with their weights before tuning. The n-gram's weight is 1.

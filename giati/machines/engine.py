@@ -10,10 +10,11 @@ from fst.arrays import Doubles, Floats, Ints, Ragged
 from fst.lattice import Lattice, Paths
 from fst.search import Beams
 from giati.machines.alternatives import Alternatives, told_apart
+from giati.machines.hypotheses import Reading
 from giati.machines.machine import CLASSIC, Machine
 from giati.machines.phrases import UNKNOWN
 from giati.machines.replay import Derivations, replay
-from giati.machines.search import Reading, WordSearch, edges_read
+from giati.machines.search import WordSearch, edges_read
 from giati.neural.rescorer import Rescorer
 
 # The features of a lattice's edges, with their weights before tuning. A machine finds common and
