@@ -5,11 +5,10 @@ import numpy as np
 from acoustic.context import N_STATES, PAUSE_STARTS, Triphones, with_self_loops
 from acoustic.lexicon import FILLER_COSTS, PLACES, Lexicon
 from acoustic.scorer import GaussianScorer
-from fst.arrays import offsets, owners, ranges
+from acoustic.tree import ANY
 from fst.transducer import Builder, Transducer
 
 _PHONE = np.dtype([(name, "i4") for name in ("source", "target", "left", "placed", "right")])
-_ANY = -1  # as a phone's neighbour
 
 
 def slot_network(grammar: Transducer, lexicon: Lexicon, scorer: GaussianScorer) -> Transducer:
@@ -29,11 +28,11 @@ def slot_network(grammar: Transducer, lexicon: Lexicon, scorer: GaussianScorer) 
     n_states, variants = builder.n_states, lexicon.pronunciations.rows()
     for source, target, word, output, cost in arcs:
         for placed in variants[lexicon.first[word - 1] : lexicon.first[word]]:
-            state, around = source, [_ANY, *(one // PLACES for one in placed), _ANY]
+            state, around = source, [ANY, *(one // PLACES for one in placed), ANY]
             for at, one in enumerate(placed[:-1]):
                 state = phones.setdefault((state, around[at], one, around[at + 2]), n_states)
                 n_states += state == n_states
-            before = last_phones.setdefault((target, around[-3], placed[-1], _ANY), n_states)
+            before = last_phones.setdefault((target, around[-3], placed[-1], ANY), n_states)
             n_states += before == n_states
             writing.append((state, before, 0, output, cost))
     builder.n_states = n_states
@@ -53,19 +52,10 @@ def slot_network(grammar: Transducer, lexicon: Lexicon, scorer: GaussianScorer) 
 
 def _add_hmms(builder: Builder, phones: np.ndarray, n_phones: int, scorer: GaussianScorer) -> None:
     """A word's neighbours are not known, so its edges take every form that they can have."""
-    n_left, n_right = (np.where(phones[side] == _ANY, n_phones, 1) for side in ("left", "right"))
-    number = owners(offsets(n_left * n_right))
-    any_left, any_right = np.divmod(ranges(0 * n_left, n_left * n_right), n_right[number])
-    each = phones[number]
-    triphones = Triphones(
-        each["left"].clip(0) + any_left, each["placed"], each["right"].clip(0) + any_right
-    )
-    forms = np.unique(
-        np.column_stack([number, triphones.marks, scorer.tree.units(triphones)]), axis=0
-    )
-    each, marks, units = phones[forms[:, 0]], forms[:, 1:2], forms[:, 2:]
-
-    inner = builder.add_states(len(forms) * (N_STATES - 1)).reshape(len(forms), -1)
+    triphones = Triphones(phones["left"], phones["placed"], phones["right"])
+    number, units = scorer.tree.forms(triphones, n_phones)
+    each, marks = phones[number], triphones.marks[number, None]
+    inner = builder.add_states(len(units) * (N_STATES - 1)).reshape(len(units), -1)
     states, is_first = np.column_stack([each["source"], inner, each["target"]]), np.eye(N_STATES)[0]
     costs = FILLER_COSTS[0] * (marks == PAUSE_STARTS) * is_first
     builder.add_arcs(states[:, :-1], states[:, 1:], units + 1, marks * is_first, costs)

@@ -13,8 +13,8 @@ from acoustic.features import FRAME_SHIFT, N_FEATURES
 from acoustic.gaussians import Mixtures
 from acoustic.lexicon import PLACES, Lexicon
 from acoustic.normalisation import Normalisation
-from acoustic.tree import Tree
-from fst.arrays import Floats
+from acoustic.tree import ANY, Tree
+from fst.arrays import Floats, Ragged, offsets
 from fst.transducer import Transducer
 
 
@@ -67,11 +67,19 @@ class GaussianScorer:
 
     def expand(self, network: Transducer, lexicon: Lexicon, *, merge: bool) -> Transducer:
         context, triphones = context_transducer(lexicon)
-        left, centre, right = triphones
-        slots = centre // PLACES - lexicon.n_sounds
-        is_slot = left >= lexicon.n_sounds, slots >= 0, right >= lexicon.n_sounds
-        units = self.tree.units(Triphones(*np.where(is_slot, 0, triphones)))  # as if silence
-        return expand(network, context, units, triphones.marks, slots, merge=merge)
+        # Words beside a category take every form. The last slot is seldom used, and is as silence.
+        n_sounds, last = lexicon.n_sounds, len(lexicon.phones) - 1
+        left, right = (
+            np.where(side < n_sounds, side, ANY * (side < last)) for side in triphones[::2]
+        )
+        slots = triphones.centre // PLACES - n_sounds
+        number, units = self.tree.forms(
+            Triphones(left, triphones.centre * (slots < 0), right), n_sounds
+        )
+        context = context.with_inputs(
+            Ragged(offsets(np.bincount(number)), np.arange(len(number), dtype=np.int32))
+        )
+        return expand(network, context, units, triphones.marks[number], slots[number], merge=merge)
 
     def is_sound(self, n_phones: int) -> bool:
         return (

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from acoustic.context import N_STATES, Triphones
 from acoustic.lexicon import BEGINS_WORD, ENDS_WORD, N_FILLERS, PLACES
-from fst.arrays import Doubles, Ints, within
+from fst.arrays import Doubles, Ints, offsets, owners, ranges, within
 
 LEFT, RIGHT, PLACE = range(3)
+ANY = -1  # as a phone's neighbour
 _FEWEST_FRAMES = 60
 
 
@@ -44,6 +45,21 @@ class Tree(NamedTuple):
             answer = self.answers[question, facts[self.topic[question], inner]]
             node[inner] = self.child[node[inner]] + answer
         return (np.cumsum(self.child == 0, dtype=np.int32) - 1)[node].reshape(-1, N_STATES)
+
+    def forms(self, triphones: Triphones, n_phones: int) -> tuple[Ints, Ints]:
+        """Return the distinct rows of units for triphones whose neighbours may be ANY phone.
+
+        Each comes with the number of its triphone, in order.
+        """
+        n_left, n_right = (np.where(side == ANY, n_phones, 1) for side in triphones[::2])
+        number = owners(offsets(n_left * n_right))
+        more_left, more_right = np.divmod(ranges(0 * n_left, n_left * n_right), n_right[number])
+        left, centre, right = (part[number] for part in triphones)
+        units = self.units(Triphones(left.clip(0) + more_left, centre, right.clip(0) + more_right))
+        if len(number) == len(n_left):
+            return number, units
+        forms = np.unique(np.column_stack([number, units]), axis=0)
+        return forms[:, 0], forms[:, 1:]
 
     def is_sound(self, n_phones: int) -> bool:
         nodes = np.flatnonzero(self.child)

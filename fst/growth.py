@@ -39,7 +39,7 @@ class GrowingSearch(Search):
 
     def __init__(self, graph: Graph, n_units: int, step: int, lag: int) -> None:
         super().__init__(graph, n_units)
-        self._step, self._lag = step, lag
+        self.step, self._lag = step, lag
 
     def begin(self, beams: Beams, acoustic_weight: float = 1.0, start: int | None = None) -> None:
         super().begin(beams, acoustic_weight, start)
@@ -73,10 +73,10 @@ class GrowingSearch(Search):
         """
         time = self.time
         while len(costs):
-            size = self._step - time % self._step
+            size = self.step - time % self.step
             self.advance(costs[:size])
             time, costs, n_nodes = time + len(costs[:size]), costs[size:], self._n_nodes
-            if time % self._step == 0:
+            if time % self.step == 0:
                 self._harvest(self._tokens, time - self._lag)
             if guide and self._n_nodes > n_nodes:
                 trace = self._trace

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fst.arrays import Floats, Ints, offsets, ranges
+from fst.arrays import Floats, Ints, Ragged, offsets, owners, ranges
 
 
 class Transducer(NamedTuple):
@@ -28,6 +28,13 @@ class Transducer(NamedTuple):
         columns = self.source, self.target, self.input, self.output, self.cost
         source, target, input, output, cost = (column[arcs] for column in columns)
         return Transducer(source, target, input, output, cost, self.final, self.start)
+
+    def with_inputs(self, choices: Ragged) -> "Transducer":
+        """Let each arc that reads symbol `s` read any one of `choices.row(s)` instead."""
+        labels = Ragged(np.append(0, choices.first + 1), np.append(0, choices.values + 1)).take(
+            self.input
+        )
+        return self.keep(owners(labels.first))._replace(input=labels.values.astype(np.int32))
 
 
 class Builder:

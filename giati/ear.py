@@ -21,6 +21,7 @@ from giati.timing import Witness
 from giati.translator import Annotate, Translator
 
 LAG = 30  # frames that a word end must survive before it is worth translating
+_LONG_STEP = 16 * STEP
 _SHARED_ACTIVE = 8  # for each of several machines, so that two take little longer than one
 
 
@@ -38,11 +39,14 @@ class Ear:
             return engines
         return [replace(one, max_active=min(one.max_active, _SHARED_ACTIVE)) for one in engines]
 
-    def new_search(self) -> GrowingSearch:
+    def new_search(self, is_watched: bool) -> GrowingSearch:
+        """Only a lattice that `is_watched`, by machines or by a user, need grow in small steps."""
         network = self.listener.network if self.is_joint else self.listener.word_network
         if network is None:
             raise InputError("this model has only the integrated architecture; train it again")
-        return GrowingSearch(network, self.listener.scorer.n_units, STEP, LAG)
+        return GrowingSearch(
+            network, self.listener.scorer.n_units, STEP if is_watched else _LONG_STEP, LAG
+        )
 
     def annotator(self, heard: Heard, start: int, lattice: Lattice) -> Annotate:
         """Return a function that gives a path through `heard` its words, and this `lattice`."""

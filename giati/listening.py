@@ -25,15 +25,21 @@ def listen(
     ear: Ear, id: str, costs: Callable[[], Iterable[Floats]], start: int, settings: DecodeSettings
 ) -> Result | None:
     """Decode a whole sentence, with wider beams each time that no path reaches an end."""
-    if not hasattr(ear.threads, "search"):
-        ear.threads.search = ear.new_search()
+    searches, is_watched = vars(ear.threads), _is_integrated(ear, settings)
+    if (key := "watched" if is_watched else "alone") not in searches:
+        searches[key] = ear.new_search(is_watched)
+    search = searches[key]
     for beams in settings.adjusted(SPEECH_BEAMS).ever_wider():
-        attempt = Pass(ear, ear.threads.search, beams, settings)
+        attempt = Pass(ear, search, beams, settings)
         for block in costs():
             attempt.feed(block)
-        if (result := attempt.finish(id, start)) or not ear.threads.search.has_pruned:
+        if (result := attempt.finish(id, start)) or not search.has_pruned:
             return result
     return None
+
+
+def _is_integrated(ear: Ear, settings: DecodeSettings) -> bool:
+    return settings.architecture == "integrated" and not ear.is_joint
 
 
 class Pass:
@@ -45,8 +51,7 @@ class Pass:
         self._ear, self._search, self._beams, self._settings = ear, search, beams, settings
         self._nbest, self._mbr = settings.nbest, bool(settings.mbr)
         search.begin(beams, ear.listener.acoustic_weight)
-        is_integrated = settings.architecture == "integrated" and not ear.is_joint
-        self._searches = self._begin(search.lattice) if is_integrated else []
+        self._searches = self._begin(search.lattice) if _is_integrated(ear, settings) else []
         self._source = Source(search.lattice)
 
     def feed(self, costs: Floats) -> None:

@@ -1,6 +1,6 @@
 """Sentences and recognisers' lattices in the one form that the search over words reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -59,26 +59,27 @@ class Vocabulary:
     def sentence(self, text: str) -> Source:
         tokens = self.added.merged(self.side.tokens(text), self.side)
         if self.side.morphs:
-            source = self._widened(Source(one_path(self._labels(tokens)), tokens))
-            origins = source.spotter.origins if source.spotter else []
-            whole = {at for one in origins if not isinstance(one, int) for at in one.edges}
-            tokens = [m for at, one in enumerate(tokens) for m in self._split(one, at in whole)]
+            split = self._splitter(Source(one_path(self._labels(tokens)), tokens))
+            tokens = [morph for token in tokens for morph in split(token)]
         return self._widened(Source(one_path(self._labels(tokens)), tokens, " ".join(text.split())))
 
     def lattice(self, words: WordLattice, place: str) -> Source:
         from corpora.lattice_graphs import respelt
 
-        def rewrite(word: str) -> str:
-            morphs = (m for token in self.side.tokens(word) for m in self._split(token, False))
-            return " ".join(morphs).replace(JOIN, "\0")  # a label is split at white space
+        words = respelt(words, lambda word: " ".join(self.side.tokens(word)), place)
+        source = self._of_arcs(words, list(words.words))
+        if self.side.morphs:  # a label is parted at white space, which JOIN is
+            split = self._splitter(source)
+            words = respelt(words, lambda word: " ".join(split(word)).replace(JOIN, "\0"), place)
+            source = self._of_arcs(words, [word.replace("\0", JOIN) for word in words.words])
+        return self._widened(source)
 
-        words = respelt(words, rewrite, place)
-        tokens = [word.replace("\0", JOIN) if self.side.morphs else word for word in words.words]
+    def _of_arcs(self, words: WordLattice, tokens: list[str]) -> Source:
         edges = np.zeros(len(tokens), EDGE)
         edges["source"], edges["cost"] = words.source, words.cost
         edges["label"] = self._labels(tokens)
         first = offsets(np.bincount(words.target, minlength=words.n_nodes))
-        return self._widened(Source(Lattice(first, edges), tokens))
+        return Source(Lattice(first, edges), tokens)
 
     @cached_property
     def spelling(self) -> Ragged:
@@ -115,9 +116,17 @@ class Vocabulary:
         spotter = source.spotter or Spotter(self.categories, self.numbers, token)
         return source._replace(lattice=spotter.widened(source.lattice), spotter=spotter)
 
-    def _split(self, token: str, stays_whole: bool) -> list[str]:
-        stays_whole = stays_whole or self.added.find(token, self.side) is not None
-        return [token] if stays_whole else self.side.split(token)
+    def _splitter(self, source: Source) -> Callable[[str], list[str]]:
+        """Return what splits the tokens of `source`, but for added phrases and listed members."""
+        tokens, side = source.tokens or [], self.side
+        spotter = Spotter(self.categories, self.numbers, lambda at, _: Token(side.word(tokens[at])))
+        if self.categories:
+            spotter.widened(source.lattice)
+        whole = {
+            tokens[at] for one in spotter.origins if not isinstance(one, int) for at in one.edges
+        }
+        whole |= {token for token in tokens if self.added.find(token, side) is not None}
+        return lambda token: [token] if token in whole else side.split(token)
 
     def _labels(self, tokens: Sequence[str]) -> list[int]:
         side, numbers, added, new = self.side, self.numbers, self.added, dict[str, int]()

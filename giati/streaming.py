@@ -37,7 +37,11 @@ class Stream:
             Analyser(self._scorer.sample_rate),
             Cutter(settings.pause or PAUSE),
         )
-        self._search, self._n_sentences, self._is_finished = ear.new_search(), 0, False
+        self._search, self._n_sentences, self._is_finished = (
+            ear.new_search(is_watched=True),
+            0,
+            False,
+        )
         self._sentence: tuple[Normaliser, Pass] | None = None
 
     def feed(self, samples: ArrayLike) -> list[Result | Partial]:

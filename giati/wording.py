@@ -102,6 +102,7 @@ class Wording:
             translated(read.member, target, style, copy),
             read.member.category.links[target],
         )
+        text = text or self.transcript([read])  # or a suffix would join the word before
         is_linked = link and text[-1:].isalpha() and not ends_in_vowel(text)
         return side.tokens(text) + [LINK + link] * bool(is_linked)
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -131,4 +132,15 @@ def spoken_arcs(speller: Speller, name: str) -> tuple[list[tuple[int, int, str]]
                 raise InputError(
                     f"the category {name} has over {_MOST_SPOKEN:,} words to listen for"
                 )
-    return arcs, [at for at, state in enumerate(states) if float(acceptor.final(state)) < np.inf]
+    # Spellings that lack their accents are for typists, and would be heard as homophones.
+    best = {
+        (*arc[:2], _plain(arc[2])): arc
+        for arc in sorted(arcs, key=lambda arc: len(arc[2].encode()))
+    }
+    return sorted(best.values()), [
+        at for at, state in enumerate(states) if float(acceptor.final(state)) < np.inf
+    ]
+
+
+def _plain(word: str) -> str:
+    return normalize("NFD", word).replace("\N{COMBINING ACUTE ACCENT}", "")

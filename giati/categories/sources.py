@@ -125,7 +125,9 @@ def _listed(
             raise InputError(f"{place}: a member has from 1 to {LONGEST_MEMBER} source words")
         styles = members.setdefault(" ".join(words), [[] for _ in targets])
         for target, known in zip(targets, styles, strict=True):
-            text = " ".join(normalize("NFC", translations.get(target) or source).split())
+            text = " ".join(
+                normalize("NFC", translations.get(target, "").strip() or source).split()
+            )
             if sorted(filter(calls.__contains__, text.split())) != sorted(
                 filter(calls.__contains__, words)
             ):
@@ -133,7 +135,9 @@ def _listed(
                     f"{place}: the two sides call different categories; "
                     "write each <name> on both, with spaces around it"
                 )
-            known += [text] * (text not in known and len(known) < _MOST_STYLES)
+            known += [text] * (text not in known)
+            if len(known) > _MOST_STYLES:
+                raise InputError(f"{place}: a member has at most {_MOST_STYLES} translations")
 
     def speller(target: int, style: int) -> Speller:
         known = ((source, styles[target]) for source, styles in members.items())

@@ -71,6 +71,11 @@ def with_morphs(
         for word in np.array(words, object)[free]
         if len(morphs := _sayable(split(word), letters)) > 1
     }
+    if analyses and not any(len(analyses.get(word, ())) > 1 for word in words):
+        raise InputError(
+            f"--analyses splits none of the corpus's words (its first is {next(iter(analyses))!r}); "
+            "write a word and its morphs on each line, without quotes"
+        )
     bitext = bitext.respelt(side, [marked(splits.get(word, [word])) for word in words])
     lesson = replace(lesson, in_morphs=(*lesson.in_morphs, side))
     if side != SOURCE:

@@ -135,6 +135,25 @@ def test_a_suffix_follows_a_member_with_its_linking_vowel(text_model):
     model = text_model(pairs, category={"place": [*PLACES, "Zarautz"]})
     found = [str(model.translate(f"llueve en {place}")) for place in ("Getxo", "Zarautz")]
     assert found == ["Getxon euria", "Zarautzen euria"]
+    nameless = model.with_phrase("Zumaia", {"en": ""}, category="place")
+    assert str(nameless.translate("llueve en Zumaia")) == "Zumaian euria"
+
+
+def test_members_stay_whole_and_other_words_are_split(text_model, write):
+    write(
+        {
+            "es": "viajo via jo\nlondres lon dres\n",
+            "heard.plf": "((('viajo',0,1),),(('a',0,1),),(('londres',0,1),),)",
+        }
+    )
+    pairs = [(f"viajo a {place}", f"I travel to {place}") for place in PLACES] + [
+        ("lon dres", "x y")
+    ]
+    members = [*PLACES, ("Londres", {"en": "London"})]
+    model = text_model(pairs, category={"place": members}, analyses="es=es")
+    assert {*map(str, [model.translate("viajo a Londres"), *model.decode_all("heard.plf")])} == {
+        "I travel to London"
+    }
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -154,6 +173,7 @@ def test_clusters_get_transducers_that_translate(weather, preset, tmp_path):
         ({"a": [("<b> x", {"en": "y"})], "b": ["z"]}, "a, member 1: the two sides call different"),
         ({"a": [("x", {"fr": "y"})]}, "a, member 1: give a text"),
         ({"a": []}, "has 0 rows"),
+        ({"a": [("x", {"en": one}) for one in "pqrst"]}, "member 5: a member has at most 4"),
         ({"a": 3}, "takes a file, a list, or"),
         ("a=empty.tsv", "empty.tsv:3: a member has from 1 to 50"),
         ("a=junk.fst", "not an OpenFst file"),
@@ -214,6 +234,7 @@ def test_a_number_that_training_never_saw_is_heard_word_by_word(spoken, say):
     result = spoken.decode(say("en Bilbao la máxima será de sesenta y dos grados"))
     assert [word.word for word in result.words[-4:]] == ["sesenta", "y", "dos", "grados"]
     assert "sixty-two degrees" in result.targets["en"]
+    assert "veintitrés" in spoken.decode(say("hoy la mínima será de veintitrés grados")).source
 
 
 def test_a_stream_with_categories_keeps_its_stable_prefixes(spoken, sounds):

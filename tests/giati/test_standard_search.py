@@ -288,7 +288,9 @@ def test_the_search_of_sound_finds_the_shortest_path_of_the_static_composition(
         labels = [0, *(arc.olabel for at in best.states() for arc in best.arcs(at) if arc.olabel)]
         for architecture, step in (("integrated", 1), ("integrated", 4), ("lattice", 4)):
             ear = model._ears[1]
-            ear.threads.search = GrowingSearch(listener.word_network, n_units, step, lag=step // 2)
+            ear.threads.watched = ear.threads.alone = GrowingSearch(
+                listener.word_network, n_units, step, lag=step // 2
+            )
             (found,) = model.decode_all(
                 [Utterance("", "", matrix=scores)], architecture=architecture, jobs=1, **EVERYTHING
             )
