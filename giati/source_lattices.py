@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from corpora.corpus import WordLattice
 from fst.arrays import Ints, Ragged, offsets
 from fst.lattice import EDGE, Lattice, one_path
-from giati.categories.category import Category
+from giati.categories.category import Category, with_callees
 from giati.categories.spotting import Spotter, Token
 from giati.conventions import SourceSide
 from giati.glossary import Glossary
@@ -74,6 +74,11 @@ class Vocabulary:
             source = self._of_arcs(words, [word.replace("\0", JOIN) for word in words.words])
         return self._widened(source)
 
+    @cached_property
+    def _spotted(self) -> list[Category]:
+        labelled = (one.name for one in self.categories if one.usual_cost is not None)
+        return with_callees(self.categories, labelled)
+
     def _of_arcs(self, words: WordLattice, tokens: list[str]) -> Source:
         edges = np.zeros(len(tokens), EDGE)
         edges["source"], edges["cost"] = words.source, words.cost
@@ -113,13 +118,13 @@ class Vocabulary:
                 return Token("", True, added_to=entries[word - len(self.words)].category)
             return Token(self.side.word(tokens[edge]) if tokens else "", is_unknown=True)
 
-        spotter = source.spotter or Spotter(self.categories, self.numbers, token)
+        spotter = source.spotter or Spotter(self._spotted, self.numbers, token)
         return source._replace(lattice=spotter.widened(source.lattice), spotter=spotter)
 
     def _splitter(self, source: Source) -> Callable[[str], list[str]]:
         """Return what splits the tokens of `source`, but for added phrases and listed members."""
         tokens, side = source.tokens or [], self.side
-        spotter = Spotter(self.categories, self.numbers, lambda at, _: Token(side.word(tokens[at])))
+        spotter = Spotter(self._spotted, self.numbers, lambda at, _: Token(side.word(tokens[at])))
         if self.categories:
             spotter.widened(source.lattice)
         whole = {

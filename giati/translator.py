@@ -61,7 +61,9 @@ class Translator:
     @cached_property
     def wording(self) -> Wording:
         sides = self.source_side, self.target_sides
-        return Wording(*sides, self.target_words, self.added, len(self.source_words))
+        return Wording(
+            *sides, self.target_words, self.added, len(self.source_words), self.categories
+        )
 
     @cached_property
     def names(self) -> list[str]:

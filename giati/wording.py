@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from giati.categories.category import LABEL, parsed_label
-from giati.categories.spotting import Member, translated
+from giati.categories.category import LABEL, Category, parsed_label
+from giati.categories.spotting import Member
+from giati.categories.writing import Scribe
 from giati.conventions import SourceSide, TargetSide, ends_in_vowel
 from giati.glossary import Glossary
 from giati.machines.phrases import COPY, UNKNOWN, Phrases
@@ -36,6 +37,7 @@ class Wording:
     target_words: list[list[str]]
     added: Glossary
     first_added: int  # as a source word
+    categories: Sequence[Category]
 
     def transcript(self, reads: Iterable[Read]) -> str:
         return self.source_side.join(_tokens(reads))
@@ -99,7 +101,7 @@ class Wording:
             return side.join(self._copy(parts[edge], target), whole=False)
 
         text, link = (
-            translated(read.member, target, style, copy),
+            Scribe(self.categories, target, copy).translated(read.member, style),
             read.member.category.links[target],
         )
         text = text or self.transcript([read])  # or a suffix would join the word before

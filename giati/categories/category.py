@@ -1,6 +1,6 @@
 """A category, and the labels that stand for its members in the machines above it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -19,6 +19,7 @@ class Style:
 
     target: int
     speller: Speller
+    calls: list[str]  # styles may part the same words in different ways
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,6 @@ class Category:
 
     name: str
     styles: list[Style]
-    calls: list[str]
     # The rest is learnt from the corpus.
     costs: dict[str, Any] = field(default_factory=dict)  # of taking these words to be a member
     usual_cost: float | None = None  # for any others; None if the corpus had no member
@@ -43,6 +43,10 @@ class Category:
     def call(self) -> str:
         return f"<{self.name}>"
 
+    @cached_property
+    def calls(self) -> list[str]:
+        return sorted({name for style in self.styles for name in style.calls})
+
     @property
     def reader(self) -> Speller:
         return self.styles[0].speller
@@ -52,9 +56,9 @@ class Category:
         return spoken_arcs(self.reader, self.name)
 
     @cached_property
-    def writers(self) -> list[list[Speller]]:
+    def writers(self) -> list[list[Style]]:
         targets = range(1 + self.styles[-1].target)
-        return [[one.speller for one in self.styles if one.target == target] for target in targets]
+        return [[one for one in self.styles if one.target == target] for target in targets]
 
 
 def target_label(name: str, style: int, rank: int) -> str:
@@ -76,6 +80,16 @@ def callers_first(categories: Sequence[Category]) -> list[Category]:
     except CycleError as error:
         cycle = " → ".join(reversed(error.args[1]))
         raise InputError(f"a category cannot contain itself: {cycle}; remove one call") from None
+
+
+def with_callees(categories: Sequence[Category], names: Iterable[str]) -> list[Category]:
+    """Return these categories, and those that their first styles need, callers first."""
+    wanted, found = set(names), []
+    for category in categories:
+        if category.name in wanted:
+            found.append(category)
+            wanted.update(category.styles[0].calls)
+    return found
 
 
 def are_sound(categories: Sequence[Category], n_targets: int) -> bool:

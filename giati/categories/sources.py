@@ -42,13 +42,13 @@ def read_categories(
     by_name: dict[str, list[list[Speller]]] = {}
     for name, source in sources.items():
         by_name |= _spellers(name, source, corpus, side, encoding, [*sources])
+
+    def style(target: int, speller: Speller) -> Style:
+        return Style(target, speller, [name for name in by_name if speller.has_word(f"<{name}>")])
+
     return callers_first(
         [
-            Category(
-                name,
-                [Style(target, one) for target, styles in enumerate(spellers) for one in styles],
-                [other for other in by_name if spellers[0][0].has_word(f"<{other}>")],
-            )
+            Category(name, [style(at, one) for at, styles in enumerate(spellers) for one in styles])
             for name, spellers in by_name.items()
         ]
     )

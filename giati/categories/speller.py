@@ -61,10 +61,10 @@ class Speller:
     def has_word(self, word: str) -> bool:
         """Say whether the word is read anywhere, at the start or after a space."""
         machine = self.machine
+        if word.encode()[0] not in machine.input:
+            return False
         starts = np.append(machine.start, machine.target[machine.input == ord(" ")])
-        return word.encode()[0] in machine.input and any(
-            self._step(state, word) for state in np.unique(starts).tolist()
-        )
+        return any(self._step(state, word) for state in np.unique(starts).tolist())
 
     @cached_property
     def step(self) -> Callable[[int, str], Ways]:

@@ -33,6 +33,7 @@ class Member(NamedTuple):
     words: tuple[str, ...]  # as its transducer read them; none if it is not one of that's own
     parts: tuple["Member", ...]  # the members that it calls
     edges: tuple[int, ...]
+    tokens: tuple[Token, ...] = ()  # of those edges
 
 
 class Spotter:
@@ -46,7 +47,7 @@ class Spotter:
     ) -> None:
         """`token` is given an edge's number and label."""
         self._categories, self._numbers, self._token = categories, numbers, token
-        self._calls = {category.call for category in categories}
+        self._calls = {f"<{name}>" for category in categories for name in category.calls}
         self._open: list[dict[tuple[str, int, int], Member]] = [{}]  # by category, start and state
         self._first, self._edges = [0, 0], np.empty(0, EDGE)
         self.words, self.origins = Lattice(np.zeros(2, np.int32), self._edges), list[int | Member]()
@@ -92,7 +93,7 @@ class Spotter:
         self, category: Category, inputs: list[tuple[int, int, float, Token]], inner: list[Member]
     ) -> Iterator[Member]:
         for number, source, cost, token in inputs:
-            one = Member(category, source, 0.0, cost, (), (), (number,))
+            one = Member(category, source, 0.0, cost, (), (), (number,), (token,))
             if token.word and token.word not in self._calls:
                 yield from self._read(category, one._replace(words=(token.word,)))
             if token.added_to == category.name:
@@ -100,7 +101,7 @@ class Spotter:
             elif token.word and token.is_unknown and category.is_open:
                 yield one._replace(cost=_UNLISTED)
         for one in inner:
-            if one.category.name in category.calls:
+            if one.category.name in category.styles[0].calls:
                 yield from self._read(
                     category, one._replace(words=(one.category.call,), parts=(one,))
                 )
@@ -120,6 +121,7 @@ class Spotter:
                     words=one.words + more.words,
                     parts=one.parts + more.parts,
                     edges=one.edges + more.edges,
+                    tokens=one.tokens + more.tokens,
                 )
                 if len(longer.edges) < LONGEST_MEMBER:
                     _keep_best(self._open[-1], (name, one.start, target), longer)
@@ -128,35 +130,12 @@ class Spotter:
 
     def _edge(self, member: Member, words: Lattice) -> tuple[int, int, int, float, float]:
         category, edges = member.category, words.edges[list(member.edges)]
-        tokens = list(map(self._token, member.edges, edges["label"].tolist()))
+        tokens = member.tokens
         own = category.costs.get(" ".join(token.word for token in tokens), category.usual_cost or 0)
         # What each word would cost alone is taken off here, so that other edges stay as they are.
         gain = sum(_UNKNOWN if t.is_unknown else category.gains.get(t.word, 0) for t in tokens)
         label, cost = self._numbers[category.label] + 1, member.heard + member.cost + own - gain
         return member.start, label, edges["time"][-1], cost, edges["input_cost"].sum()
-
-
-def written(member: Member, target: int, style: int, copy: Callable[[int], str]) -> str | None:
-    """Return a member's translation, if it has one in this style. `copy` translates a lone edge."""
-    if not member.words:
-        return copy(member.edges[0])
-    writers = member.category.writers[target]
-    if style >= len(writers) or (text := writers[style].translate(member.words)) is None:
-        return None
-    waiting, words = list(member.parts), []
-    for word in text.split():
-        part = next((one for one in waiting if one.category.call == word), None)
-        if part:
-            waiting.remove(part)
-        words.append(translated(part, target, 0, copy) if part else word)
-    return " ".join(words)
-
-
-def translated(member: Member, target: int, style: int, copy: Callable[[int], str]) -> str:
-    """Return a member in this style, or else in the first, or else word for word."""
-    texts = (written(member, target, tried, copy) for tried in (style, 0))
-    text = next((text for text in texts if text is not None), None)
-    return " ".join(map(copy, member.edges)) if text is None else text
 
 
 def _keep_best(best: dict, key: object, member: Member) -> None:

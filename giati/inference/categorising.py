@@ -4,35 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import log
-from typing import NamedTuple
 
 import numpy as np
 
 from fst.arrays import owners
-from fst.lattice import one_path
 from giati.alignment.links import Links
 from giati.categories.category import LABEL, Category, parsed_label, target_label
-from giati.categories.spotting import Member, Spotter, Token, written
-from giati.conventions import TargetSide, ends_in_vowel
+from giati.categories.spotting import Member
+from giati.conventions import ends_in_vowel
 from giati.inference.bitext import Bitext
+from giati.inference.echoes import Echo, Found, Matcher
 from giati.inference.word_links import Aligned
 from giati.morphs import JOIN
 
-_LONGEST_SUFFIX, _SHORTEST_STEM = 8, 3
 _INFLECTED, _COPIED = 0.3, 0.8  # the shares of members that make a category so
-
-
-class Echo(NamedTuple):
-    """Where a member's translation stands in a target sentence."""
-
-    start: int
-    end: int
-    style: int
-    stem: str  # its last word,
-    suffix: str  # and what follows in the same word
-
-
-Found = list[tuple[Member, dict[int, Echo] | None]]  # by target; None if the member is not meant
 
 
 def categorise(
@@ -44,15 +29,18 @@ def categorise(
         [[words[word] for word in row] for row in rows.rows()]
         for words, rows in zip(bitext.target_words, bitext.targets, strict=True)
     ]
-    members = [_members(words, categories) for words in sources]
+    matchers = [
+        Matcher(words, [*translations], bitext.target_sides, categories)
+        for words, translations in zip(sources, zip(*targets, strict=True), strict=True)
+    ]
+    # Where several categories or styles fit, the one that fits most often is taken.
+    votes = Counter(kind for row in training for kind in matchers[row].kinds())
 
     def matched(inflects: set[tuple[str, int]]) -> list[Found]:
-        rows = zip(members, sources, zip(*targets, strict=True), strict=True)
-        return [list(_matched(*row, bitext.target_sides, inflects)) for row in rows]
+        return [list(matcher.matched(inflects, votes)) for matcher in matchers]
 
     # A suffix here and there, as in "six" and "sixth", is a chance likeness.
-    everything = {(category.name, at) for category in categories for at in range(len(targets))}
-    found = matched(everything)
+    found = matched({(category.name, at) for category in categories for at in range(len(targets))})
     echoes = _echoes([found[row] for row in training])
     inflects = {key for key, all in echoes.items() if _share(e.suffix for e in all) >= _INFLECTED}
     found = matched(inflects)
@@ -104,75 +92,6 @@ def tied(pairs: Aligned, source_words: Sequence[str], target_words: Sequence[str
     return pairs._replace(links=links, tied=is_tie > 0)
 
 
-def _members(words: list[str], categories: Sequence[Category]) -> list[Member]:
-    """Return all members in a sentence, the longest first, and then the outermost."""
-    spotter, path = (
-        Spotter(categories, {}, lambda at, _: Token(words[at])),
-        one_path([1] * len(words)),
-    )
-    found = [one for node in range(len(words)) for one in spotter.members_at(path, node + 1)]
-    found.reverse()
-    return sorted(found, key=lambda member: (-len(member.edges), member.start))
-
-
-def _matched(
-    members: list[Member],
-    source: list[str],
-    targets: Sequence[list[str]],
-    sides: Sequence[TargetSide],
-    inflects: set[tuple[str, int]],
-) -> Iterator[tuple[Member, dict[int, Echo] | None]]:
-    free = {at: [word.lower() for word in words] for at, words in enumerate(targets) if words}
-    taken: set[int] = set()
-    for member in members:
-        if not (free and taken.isdisjoint(member.edges)):
-            continue
-        echoes = {}
-        for target, words in free.items():
-            may_inflect, place = (
-                (member.category.name, target) in inflects,
-                member.start / len(source),
-            )
-            options = _options(member, source, target, sides[target], words, may_inflect)
-            ranked = [
-                (bool(e.suffix), e.start - e.end, abs(e.start / len(words) - place), e)
-                for e in options
-            ]
-            if ranked:
-                echoes[target] = min(ranked)[-1]
-        yield member, echoes if len(echoes) == len(free) else None
-        if len(echoes) == len(free):
-            taken.update(member.edges)
-            for target, echo in echoes.items():
-                free[target][echo.start : echo.end] = [""] * (echo.end - echo.start)
-
-
-def _options(
-    member: Member,
-    source: list[str],
-    target: int,
-    side: TargetSide,
-    words: list[str],
-    may_inflect: bool,
-) -> Iterator[Echo]:
-    for style in range(len(member.category.writers[target])):
-        if not (
-            tokens := side.tokens(
-                (written(member, target, style, source.__getitem__) or "").lower()
-            )
-        ):
-            continue
-        *head, stem = tokens
-        can_inflect = may_inflect and (len(stem) >= _SHORTEST_STEM or stem[0].isdigit())
-        for last in range(len(head), len(words)):
-            if words[last].startswith(stem) and words[last - len(head) : last] == head:
-                suffix = words[last][len(stem) :]
-                if not suffix or (
-                    can_inflect and suffix.isalpha() and len(suffix) <= _LONGEST_SUFFIX
-                ):
-                    yield Echo(last - len(head), last + 1, style, stem, suffix)
-
-
 def _echoes(found: Sequence[Found]) -> dict[tuple[str, int], list[Echo]]:
     echoes = defaultdict(list)
     for member, by_target in (pair for row in found for pair in row):
@@ -214,9 +133,7 @@ def _taught(
     costs = {text: _cost((meant[text] + usual) / (n + 1)) for text, n in seen.items()}
     gains = {word: gain for text in seen for word in text.split() if (gain := alone.get(word))}
     is_open = _share(copied) >= _COPIED
-    return Category(
-        category.name, category.styles, category.calls, costs, _cost(usual), gains, is_open, links
-    )
+    return Category(category.name, category.styles, costs, _cost(usual), gains, is_open, links)
 
 
 def _cost(chance: float) -> float:

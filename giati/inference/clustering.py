@@ -19,6 +19,7 @@ from giati.inference.segmentation import segment
 from giati.inference.word_classes import word_classes
 from giati.inference.word_links import Aligned
 
+_STEADY = 0.7  # the share of its rarest word's uses that a member has
 _COMMON = 1e-3  # a phrase with a larger share of the corpus knows its own contexts
 _EDGE = -1  # as a symbol, the start or the end of a phrase
 
@@ -41,6 +42,9 @@ def clustered(lesson: Lesson, aligned: Sequence[Aligned], n_clusters: int) -> li
     cluster = word_classes(Ragged(first, phrase), phrases.n_phrases, n_clusters)
     counts, writes = np.bincount(phrase), phrases.targets.lengths.reshape(phrases.n_phrases, -1)
     is_member = (counts > 1) & (counts <= max(2, _COMMON * len(phrase))) & writes.all(axis=1)
+    # A member is translated out of context, so its words must seldom be translated otherwise.
+    uses = np.bincount(long.source.values)[phrases.source.values]
+    is_member &= counts >= _STEADY * np.minimum.reduceat(uses, phrases.source.first[:-1])
 
     bigrams: dict[int, Counter[tuple[int, int]]] = defaultdict(Counter)
     for number, inside in zip(
@@ -74,6 +78,6 @@ def clustered(lesson: Lesson, aligned: Sequence[Aligned], n_clusters: int) -> li
         return Speller.of_words(arcs, finals)
 
     return [
-        Category(f"cluster.{number}", [Style(t, speller(own, t)) for t in range(len(targets))], [])
+        Category(f"cluster.{number}", [Style(t, speller(own, t), []) for t in range(len(targets))])
         for number, own in enumerate(bigrams.values(), 1)
     ]

@@ -12,7 +12,8 @@ import giati
 from corpora.weather import FOLDER
 from fst.lattice import one_path
 from giati.categories.sources import read_categories
-from giati.categories.spotting import Spotter, Token, translated
+from giati.categories.spotting import Spotter, Token
+from giati.categories.writing import Scribe
 from giati.conventions import SourceSide
 
 pynini = pytest.importorskip("pynini")
@@ -55,7 +56,7 @@ def test_a_lazy_hierarchy_equals_pyninis_replacement(seed):
         if found:
             _, text, cost = next(pynini.shortestpath(paths).paths(table, table).items())
             assert found[0].cost == pytest.approx(float(cost), abs=1e-3)
-            lazy = translated(found[0], 0, 0, str).split()
+            lazy = Scribe(categories, 0, str).translated(found[0], 0).split()
             rival = pynini.shortestpath(paths @ pynini.accep(" ".join(lazy), token_type=table))
             assert lazy == text.split() or float(next(rival.paths().weights())) < float(cost) + 1e-3
 
@@ -124,6 +125,19 @@ def test_the_style_of_a_number_follows_its_context(text_model):
     assert str(model.translate("habitación cuatrocientos ocho")) == "room four oh eight"
     assert str(model.translate("por catorce noches")) == "for fourteen nights"
     assert str(model.translate("una cama")) == "a bed"
+
+
+def test_a_date_and_a_time_are_written_as_the_corpus_writes_them(text_model):
+    pairs = [
+        ("llego el dos de mayo", "I come on the second of May"),
+        ("a las tres y diez de la tarde", "at ten past three in the afternoon"),
+    ]
+    model = text_model(pairs, category=["date", "time"])
+    assert str(model.translate("llego el quince de junio")) == "I come on the fifteenth of June"
+    assert (
+        str(model.translate("a las ocho y media de la mañana"))
+        == "at half past eight in the morning"
+    )
 
 
 def test_a_suffix_follows_a_member_with_its_linking_vowel(text_model):
