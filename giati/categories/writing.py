@@ -36,7 +36,7 @@ class Scribe:
         return " ".join(map(self.copy, member.edges)) if text is None else text
 
     def _parsed(self, member: Member, style: Style) -> Member | None:
-        """Read the member's words again, if the style calls other categories than it was read by."""
+        """Read the member's words again if the style calls other categories than its reader."""
         if style.calls == member.category.styles[0].calls:
             return member
         categories = [Category("", [style]), *with_callees(self.categories, style.calls)]

@@ -72,7 +72,8 @@ class Matcher:
         for member, options in sorted(self._options, key=priority):
             if not (options and read.isdisjoint(member.edges)):
                 continue
-            name, place, echoes = member.category.name, member.start / len(self._source), {}
+            name, place = member.category.name, member.start / len(self._source)
+            echoes: dict[int, Echo] = {}
             for at, words in self._targets.items():
                 ranked = [
                     (

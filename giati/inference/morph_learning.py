@@ -73,7 +73,7 @@ def with_morphs(
     }
     if analyses and not any(len(analyses.get(word, ())) > 1 for word in words):
         raise InputError(
-            f"--analyses splits none of the corpus's words (its first is {next(iter(analyses))!r}); "
+            f"--analyses splits none of the corpus's words (one is {min(analyses)!r}); "
             "write a word and its morphs on each line, without quotes"
         )
     bitext = bitext.respelt(side, [marked(splits.get(word, [word])) for word in words])
