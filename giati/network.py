@@ -40,11 +40,8 @@ def build_network(
     enter the first slots, and the next is for added phrases; none is filled yet. Without `merge` it
     is quicker to build and slower to search.
     """
-    source, grammar, n_words = (
-        machine.phrases.source,
-        static_grammar(machine),
-        len(lexicon.first) - 1,
-    )
+    source, grammar = machine.phrases.source, static_grammar(machine)
+    n_words = len(lexicon.first) - 1
     is_sayable = np.append(True, source.values[source.first[:-1]] != UNKNOWN)
     grammar = _with_slot(grammar.keep(is_sayable[grammar.input]), machine.joint, source.n_rows + 1)
     written = np.pad(1 + (np.arange(source.n_rows) if labels is None else labels), 1)

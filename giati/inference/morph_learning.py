@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from io import BytesIO
-from math import log
 from unicodedata import combining, normalize
 
 import numpy as np
@@ -56,16 +55,8 @@ def with_morphs(
     if side == SOURCE and lesson.side.spoken:  # a member must be whole to be found
         spoken = {word for one in lesson.categories for *_, word in one.spoken[0]}
         free &= [word not in spoken for word in words]
-    if analyses is None:
-        split = _learnt(
-            {
-                word: n
-                for word, n in zip(words, seen.tolist(), strict=True)
-                if n and word.isprintable()
-            }
-        )
-    else:
-        split = lambda word: analyses.get(word, [word])  # noqa: E731
+    counts = {word: n for word, n in zip(words, seen.tolist(), strict=True) if n}
+    split = _learnt(counts) if analyses is None else lambda word: analyses.get(word, [word])
     splits = {
         word: morphs
         for word in np.array(words, object)[free]
@@ -80,12 +71,9 @@ def with_morphs(
     lesson = replace(lesson, in_morphs=(*lesson.in_morphs, side))
     if side != SOURCE:
         return replace(lesson, bitext=bitext)
-    counts = np.bincount(bitext.source.take(lesson.rows(False)).values).tolist()
-    costs = {
-        w: round(log(sum(counts) / n), 3)
-        for w, n in zip(bitext.source_words, counts, strict=False)
-        if n
-    }
+    uses = np.bincount(bitext.source.take(lesson.rows(False)).values)
+    used, shares = np.flatnonzero(uses), np.log(uses.sum() / uses[uses > 0]).round(3)
+    costs = dict(zip((bitext.source_words[word] for word in used), shares.tolist(), strict=True))
     splits |= {
         w: parts
         for w, parts in (analyses or {}).items()
@@ -126,7 +114,11 @@ def _learnt(counts: Mapping[str, int]) -> Splitter:
     """Fit SentencePiece's unigram model (Kudo 2018)."""
     import sentencepiece
 
-    words = [word for word in counts if len(word) <= LONGEST_WORD and _START not in word]
+    words = [
+        word
+        for word in counts
+        if word.isprintable() and len(word) <= LONGEST_WORD and _START not in word
+    ]
     if not words:
         return lambda word: [word]
     model, n_letters = BytesIO(), len(set("".join(words)))
