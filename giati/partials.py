@@ -84,10 +84,8 @@ def _partial(translator: Translator, found: Sequence[Prospects], may_change: boo
     targets, stable = {}, {}
     for one in found:
         for target in one.targets:
-            side, (guess, *settled) = (
-                translator.target_sides[target],
-                _written(translator, one, target),
-            )
+            side = translator.target_sides[target]
+            (guess, *settled) = _written(translator, one, target)
             targets[side.language] = side.join(guess)
             stable[side.language] = side.join(_shared(settled, may_change))
     return Partial(source, targets, stable_source, stable)

@@ -37,11 +37,9 @@ class Stream:
             Analyser(self._scorer.sample_rate),
             Cutter(settings.pause or PAUSE),
         )
-        self._search, self._n_sentences, self._is_finished = (
-            ear.new_search(is_watched=True),
-            0,
-            False,
-        )
+        self._search = ear.new_search(is_watched=True)
+        self._n_sentences = 0
+        self._is_finished = False
         self._sentence: tuple[Normaliser, Pass] | None = None
 
     def feed(self, samples: ArrayLike) -> list[Result | Partial]:

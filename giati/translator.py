@@ -187,10 +187,8 @@ class Translator:
         """
         if not (self.added.entries and self.target_sides):
             return [result]
-        source, added = (
-            self.vocabulary.sentence(result.source),
-            range(len(self.source_words), len(self.names)),
-        )
+        source = self.vocabulary.sentence(result.source)
+        added = range(len(self.source_words), len(self.names))
         labels = source.plain.edges["label"]
         typed, heard = (labels - 1).tolist(), [part.word for one in reads for part in one.parts]
         if [*filter(added.__contains__, typed)] == [*filter(added.__contains__, heard)]:

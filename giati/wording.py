@@ -100,10 +100,8 @@ class Wording:
         def copy(edge: int) -> str:
             return side.join(self._copy(parts[edge], target), whole=False)
 
-        text, link = (
-            Scribe(self.categories, target, copy).translated(read.member, style),
-            read.member.category.links[target],
-        )
+        text = Scribe(self.categories, target, copy).translated(read.member, style)
+        link = read.member.category.links[target]
         text = text or self.transcript([read])  # or a suffix would join the word before
         is_linked = link and text[-1:].isalpha() and not ends_in_vowel(text)
         return side.tokens(text) + [LINK + link] * bool(is_linked)

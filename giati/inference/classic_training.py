@@ -118,10 +118,8 @@ class ClassicTrainer:
         lesson, targets = self.lesson, []
         rows = np.intersect1d(lesson.pairs, lesson.rows(for_tuning))
         for target, has in enumerate(lesson.bitext.translated[:, rows]):
-            pairs, key = (
-                self._given(target, rows),
-                (target, for_tuning and lesson.holds_out, lean_forward),
-            )
+            pairs = self._given(target, rows)
+            key = (target, for_tuning and lesson.holds_out, lean_forward)
             if not has.all():
                 if key not in self._guesses:
                     shape = Shape("phrase", lean_forward, _GUESSING_ORDER)

@@ -57,11 +57,9 @@ def clustered(lesson: Lesson, aligned: Sequence[Aligned], n_clusters: int) -> li
         totals = Counter[int]()
         for (before, _), count in counts.items():
             totals[before] += count
-        state, arcs, finals = (
-            {one: n for n, one in enumerate([_EDGE, *totals.keys() - {_EDGE}])},
-            [],
-            {},
-        )
+        state = {one: n for n, one in enumerate([_EDGE, *totals.keys() - {_EDGE}])}
+        arcs = []
+        finals = {}
         for (before, after), count in counts.items():
             cost = (
                 log(totals[before] / count)

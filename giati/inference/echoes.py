@@ -35,15 +35,11 @@ class Matcher:
         sides: Sequence[TargetSide],
         categories: Sequence[Category],
     ) -> None:
-        spotter, path = (
-            Spotter(categories, {}, lambda at, _: Token(source[at])),
-            one_path([1] * len(source)),
-        )
+        spotter = Spotter(categories, {}, lambda at, _: Token(source[at]))
+        path = one_path([1] * len(source))
         found = [one for node in range(len(source)) for one in spotter.members_at(path, node + 1)]
-        self._source, self._targets = (
-            source,
-            {at: words for at, words in enumerate(targets) if words},
-        )
+        self._source = source
+        self._targets = {at: words for at, words in enumerate(targets) if words}
         scribes = {at: Scribe(categories, at, source.__getitem__) for at in self._targets}
         self._options = [  # the outermost first
             (one, {at: list(_echoes(one, scribes[at], sides[at], targets[at])) for at in scribes})

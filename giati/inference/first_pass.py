@@ -111,11 +111,9 @@ class FirstPass:
 
     def _tuned(self, network: Graph, symbols: Classic, weights: Doubles) -> Tuned:
         """Search the sound once, and then read the lattices again under each set of weights."""
-        bitext, tapes, start = (
-            self.lesson.bitext,
-            symbols.phrases.tapes(),
-            self._untuned(weights)[0],
-        )
+        bitext = self.lesson.bitext
+        tapes = symbols.phrases.tapes()
+        start = self._untuned(weights)[0]
         if not (heard := self._search(network, start)):
             return self._untuned(weights)
 

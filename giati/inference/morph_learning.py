@@ -147,10 +147,8 @@ def _sayable(morphs: list[str], letters: Mapping[str, Pronunciation]) -> list[st
     """Undo the cuts that would change how the word is read."""
     kept = morphs[:1]
     for morph in morphs[1:]:
-        apart, together = (
-            [*spell_out(kept[-1], letters), *spell_out(morph, letters)],
-            kept[-1] + morph,
-        )
+        apart = [*spell_out(kept[-1], letters), *spell_out(morph, letters)]
+        together = kept[-1] + morph
         if combining(morph[0]) or apart != [*spell_out(together, letters)]:
             kept[-1] = together
         else:

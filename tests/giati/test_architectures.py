@@ -136,10 +136,8 @@ def test_the_command_writes_ctm_and_lattices(
 ):
     write({"broken.wav": b""})
     paths = [spoken_tests[0].audio.path, "broken.wav", spoken_tests[1].audio.path]
-    done, results = (
-        cli("decode", demo_folder, *paths, "--ctm", "--write-lattices", name),
-        list(demo_model.decode_all(paths)),
-    )
+    done = cli("decode", demo_folder, *paths, "--ctm", "--write-lattices", name)
+    results = list(demo_model.decode_all(paths))
     assert done.returncode == 1
     rows = [line.split() for line in done.stdout.splitlines()]
     assert [(row[0], row[4]) for row in rows] == [

@@ -38,10 +38,8 @@ def test_an_analysed_target_writes_a_form_that_was_never_seen(text_model, write,
 
 
 def generated(n, is_inflected):
-    rng, syllables = (
-        np.random.default_rng(0),
-        ["".join(pair) for pair in product("bdgklmnz", "aeiou")],
-    )
+    rng = np.random.default_rng(0)
+    syllables = ["".join(pair) for pair in product("bdgklmnz", "aeiou")]
     stems = ["".join(rng.choice(syllables, 2)) for _ in range(60)]
     endings = [
         "tik",

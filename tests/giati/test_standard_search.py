@@ -275,11 +275,9 @@ def test_the_search_of_sound_finds_the_shortest_path_of_the_static_composition(
         scores = rng.uniform(-300, 0, (n_frames, n_units)).astype(np.float32)
         scores[:, :6] -= 200  # or silence would often win
         costs = sound_weight * listener.acoustic_weight * (scores.max(1, keepdims=True) - scores)
-        frames, times, units = (
-            Builder(n_frames + 1),
-            np.arange(n_frames)[:, None],
-            1 + np.arange(n_units),
-        )
+        frames = Builder(n_frames + 1)
+        times = np.arange(n_frames)[:, None]
+        units = 1 + np.arange(n_units)
         frames.add_arcs(times, times + 1, units, units, costs)
         best = openfst.shortestpath(
             openfst.compose(to_openfst(frames.build(n_frames)), static)

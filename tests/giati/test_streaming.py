@@ -41,10 +41,8 @@ def test_the_size_of_the_blocks_changes_no_result(either_model, talk, rate):
 
 
 def test_a_stream_hears_what_a_file_with_the_same_pause_does(either_model, talk):
-    live, filed = (
-        finals(streamed(either_model, talk, 1600)),
-        either_model.decode(talk, RATE, pause=0.5),
-    )
+    live = finals(streamed(either_model, talk, 1600))
+    filed = either_model.decode(talk, RATE, pause=0.5)
     for one, other in zip(live, filed.sentences, strict=True):
         assert (one.source, one.targets) == (other.source, other.targets)
         assert [word.start for word in one.words] == [word.start for word in other.words]
