@@ -1,7 +1,8 @@
 """Build static speech networks, and weigh the sound against their n-grams on development speech."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from giati.inference.classic import Classic, Shape, infer
 from giati.inference.development import judge_heard, whole_words
 from giati.inference.lesson import Lesson
 from giati.inference.orders import choose_order
-from giati.inference.tuning import Candidates, tune_on_speech
+from giati.inference.tuning import LATTICE_REACH, Candidates, tune, tune_on_speech
 from giati.machines.phrases import Phrases
 from giati.morphs import continuations
 from giati.network import SPEECH_BEAMS, build_network
@@ -58,14 +59,14 @@ class FirstPass:
             return self._untuned(weights)
         words = self._words(self._grammar(for_tuning=True))
         network = self.word_network(weights, self.acoustics.trial, for_tuning=True)
-        return self._tuned(network, words, weights)
+        return self._tuned(network, words, weights, tune_on_speech)
 
     def tuned_for_phrases(self, trial: Classic, weights: Doubles) -> Tuned:
         if not self.acoustics.development:
             return self._untuned(weights)
-        return self._tuned(
-            self.network(trial, weights, self.acoustics.trial, False), trial, weights
-        )
+        network = self.network(trial, weights, self.acoustics.trial, merge=False)
+        # The symbols' defaults are those for text, so they go all the way.
+        return self._tuned(network, trial, weights, partial(tune, reach=LATTICE_REACH))
 
     def network(
         self, classic: Classic, weights: Doubles, scorer: GaussianScorer, merge: bool
@@ -109,7 +110,9 @@ class FirstPass:
             return Tuned(lent.acoustic_weight, weights, lent.calibration, {})
         return Tuned(_ACOUSTIC_WEIGHT, weights, Calibration(), {})
 
-    def _tuned(self, network: Graph, symbols: Classic, weights: Doubles) -> Tuned:
+    def _tuned(
+        self, network: Graph, symbols: Classic, weights: Doubles, fit: Callable[..., Doubles]
+    ) -> Tuned:
         """Search the sound once, and then read the lattices again under each set of weights."""
         bitext = self.lesson.bitext
         tapes = symbols.phrases.tapes()
@@ -129,7 +132,7 @@ class FirstPass:
 
             return list(self.workers.map(candidates, list(heard), "Tuning for speech"))
 
-        tuned = tune_on_speech(propose, np.array([1, start, *weights]), 3)
+        tuned = fit(propose, np.array([1, start, *weights]), 3)
         heard = {
             row: Heard(reweighted(lattice, tuned), marks).pruned(SPEECH_BEAMS.lattice_beam)
             for row, (lattice, marks) in heard.items()

@@ -11,7 +11,7 @@ from giati.inference.matches import WIDTH, log_bleu
 # A small set should not turn the weights far from the defaults, or from the last round's, nor make
 # the distribution very sharp. These priors count as if they were sentences.
 _PULL, _STEADINESS, _SOFTNESS = 1.5, 1.0, 0.03
-_LATTICE_REACH = 0.4
+LATTICE_REACH = 0.4
 
 
 class Candidates(NamedTuple):
@@ -54,7 +54,7 @@ def tune_on_speech(
     propose: Callable[[Doubles], Sequence[Candidates]], weights: Doubles, rounds: int
 ) -> Doubles:
     """Go half the way, since a few hundred utterances leave the best weights very uncertain."""
-    return (weights + tune(propose, weights, rounds, reach=_LATTICE_REACH)) / 2
+    return (weights + tune(propose, weights, rounds, reach=LATTICE_REACH)) / 2
 
 
 def loss(totals: Doubles) -> tuple[float, Doubles]:
