@@ -19,9 +19,8 @@ def slot_network(grammar: Transducer, lexicon: Lexicon, scorer: GaussianScorer) 
     """
     builder, is_word = Builder(grammar.n_states), grammar.input > 0
     builder.add_arcs(*grammar.keep(~is_word)[:5])
-    phones: dict[
-        tuple[int, int, int, int], int
-    ] = {}  # to the far end, from the near one and context
+    # Each gives a phone's far end, by its near one and its context.
+    phones: dict[tuple[int, int, int, int], int] = {}
     last_phones: dict[tuple[int, int, int, int], int] = {}
     writing = []
     arcs = zip(*(column.tolist() for column in grammar.keep(is_word)[:5]), strict=True)

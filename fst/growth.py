@@ -39,15 +39,13 @@ class GrowingSearch(Search):
 
     def __init__(self, graph: Graph, n_units: int, step: int, lag: int) -> None:
         super().__init__(graph, n_units)
-        self.step, self._lag = step, lag
+        self._step, self._lag = step, lag
 
     def begin(self, beams: Beams, acoustic_weight: float = 1.0, start: int | None = None) -> None:
         super().begin(beams, acoustic_weight, start)
         self._space.trace["rival"][0], self._n_nodes = ROOT, 1
-        ints = (np.zeros(256, np.int32) for _ in range(2))
-        self._store = Store(
-            np.zeros(256, NODE), next(ints), np.empty(256, EDGE), next(ints), np.empty(256, "i4")
-        )
+        first, first_mark, marks = (np.zeros(256, np.int32) for _ in range(3))
+        self._store = Store(np.zeros(256, NODE), first, np.empty(256, EDGE), first_mark, marks)
 
     @property
     def lattice(self) -> Lattice:
@@ -73,10 +71,10 @@ class GrowingSearch(Search):
         """
         time = self.time
         while len(costs):
-            size = self.step - time % self.step
+            size = self._step - time % self._step
             self.advance(costs[:size])
             time, costs, n_nodes = time + len(costs[:size]), costs[size:], self._n_nodes
-            if time % self.step == 0:
+            if time % self._step == 0:
                 self._harvest(self._tokens, time - self._lag)
             if guide and self._n_nodes > n_nodes:
                 trace = self._trace

@@ -66,6 +66,8 @@ class _Training:
     encoding: str
     report: Report
     workers: Workers
+    # Both by whether the source is in morphs, so that what chose its units is not done again.
+    _lexicons: dict[bool, Lexicon] = field(default_factory=dict)
     _tuned: dict[bool, Tuned] = field(default_factory=dict)
 
     def model(self) -> Model:
@@ -143,11 +145,13 @@ class _Training:
         ]
 
     def _first_pass(self, lesson: Lesson) -> FirstPass:
-        lexicon = self._pronouncer.extended(self._lexicon, lesson.bitext.source_words)
+        words, is_split = lesson.bitext.source_words, SOURCE in lesson.in_morphs
+        if is_split not in self._lexicons:
+            self._lexicons[is_split] = self._pronouncer.extended(self._lexicon, words)
+        lexicon = self._lexicons[is_split]
         return FirstPass(lesson, self._acoustics, lexicon, self.settings, self.workers)
 
     def _tuned_for_words(self, lesson: Lesson) -> Tuned:
-        """What was tuned to choose the source's units is not tuned again."""
         if (is_split := SOURCE in lesson.in_morphs) not in self._tuned:
             self._tuned[is_split] = self._first_pass(lesson).tuned_for_words()
         return self._tuned[is_split]

@@ -57,9 +57,10 @@ class FirstPass:
         weights = np.array([*WORD_FEATURES.values()])
         if not self.acoustics.development:
             return self._untuned(weights)
-        words = self._words(self._grammar(for_tuning=True))
-        network = self.word_network(weights, self.acoustics.trial, for_tuning=True)
-        return self._tuned(network, words, weights, tune_on_speech)
+        grammar = self.grammar(for_tuning=True)
+        merge = bool(self.lesson.categories)  # unmerged, a slot has many places to return to
+        network = self.word_network(grammar, weights, self.acoustics.trial, merge)
+        return self._tuned(network, self._words(grammar), weights, tune_on_speech)
 
     def tuned_for_phrases(self, trial: Classic, weights: Doubles) -> Tuned:
         if not self.acoustics.development:
@@ -75,12 +76,13 @@ class FirstPass:
             network = build_network(classic.machine(weights), self.lexicon, scorer, merge=merge)
         return fill_slots(network, added_networks([], [], self.lexicon.phones, scorer))
 
-    def word_network(self, weights: Doubles, scorer: GaussianScorer, for_tuning: bool) -> Graph:
+    def word_network(
+        self, grammar: Classic, weights: Doubles, scorer: GaussianScorer, merge: bool
+    ) -> Graph:
         categories, numbers = self.lesson.categories, self.lesson.bitext.numbers
-        grammar, labels = self._grammar(for_tuning), [numbers[one.label] for one in categories]
+        labels = [numbers[one.label] for one in categories]
         words = grammar.phrases.source.values
         machine = replace(grammar, features=self._words(grammar).features[words]).machine(weights)
-        merge = bool(categories) or not for_tuning  # unmerged, a slot has many places to return to
         with self.workers.stage("Building the network"):
             network = build_network(machine, self.lexicon, scorer, words, labels, merge)
             slots = [
@@ -91,7 +93,7 @@ class FirstPass:
             network, slots + added_networks([], categories, self.lexicon.phones, scorer)
         )
 
-    def _grammar(self, for_tuning: bool) -> Classic:
+    def grammar(self, for_tuning: bool) -> Classic:
         """Return G: a transducer that has no targets. The machines have the longer context."""
         lesson, settings = self.lesson, self.settings
         sizes = lesson.to_listen_for(for_tuning=False), len(lesson.bitext.source_words)

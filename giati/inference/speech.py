@@ -39,7 +39,7 @@ def train_listener(
         joint = first.network(classic.final, tuned.weights, scorer, merge=True)
     if languages:
         own = np.array([*WORD_FEATURES.values()]) if is_joint else tuned.weights
-        words = first.word_network(own, scorer, for_tuning=False)
+        words = first.word_network(first.grammar(for_tuning=False), own, scorer, merge=True)
     table = {spelling: list(phones) for spelling, phones in letters.items()}
     parts = joint, tuned.acoustic_weight, words, weights, tuned.calibration
     chosen = dict(zip(defaults, tuned.weights.tolist(), strict=True))
